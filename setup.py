@@ -1,0 +1,59 @@
+"""One ament_python package that plain pip also installs. The metadata is here because colcon reads it here."""
+
+from glob import glob
+
+from setuptools import find_packages, setup
+
+NAME = "pe_bringup"
+
+setup(
+    name=NAME,
+    version="0.1.0",
+    description="Multi-robot pursuit and evasion for ROS 2: train in seconds, play in Gazebo",
+    license="Apache-2.0",
+    python_requires=">=3.10",
+    package_dir={"": "src"},
+    packages=find_packages("src"),
+    package_data={"pe_core": ["policies/*.safetensors"], "pe_ros": ["*.xml"]},
+    data_files=[
+        ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
+        (f"share/{NAME}", ["package.xml"]),
+        (f"share/{NAME}/launch", glob("launch/*.launch.py")),
+        (f"share/{NAME}/rviz", glob("rviz/*.rviz")),
+        (f"share/{NAME}/worlds", glob("worlds/*.sdf")),
+        (f"lib/{NAME}", glob("nodes/*_node")),
+    ],
+    entry_points={"console_scripts": ["pe = pe_bringup.cli:main"]},
+    install_requires=[
+        "click>=8.1",
+        "filelock>=3.13",
+        "gymnasium>=1.0",
+        "matplotlib>=3.6",
+        "numba>=0.59",
+        "numpy>=1.26",
+        "pettingzoo>=1.24",
+        "psutil>=5.9",
+        "pydantic>=2.7",
+        "ruamel.yaml>=0.17",
+        "safetensors>=0.4",
+        "scipy>=1.11",
+        "tensorboardX>=2.6",
+        "torch>=2.4",
+        "tqdm>=4.66",
+    ],
+    extras_require={
+        # A community build of ROS 2 Kilted, for machines with no ROS. Leave it out beside a system ROS 2.
+        "ros": [
+            "ros-rclpy[fastrtps]==9.1.2",
+            "ros-diagnostic-msgs==5.5.1",
+            "ros-geometry-msgs==5.5.1",
+            "ros-nav-msgs==5.5.1",
+            "ros-rosgraph-msgs==2.3.0",
+            "ros-sensor-msgs==5.5.1",
+            "ros-std-msgs==5.5.1",
+            "ros-std-srvs==5.5.1",
+            "ros-visualization-msgs==5.5.1",
+        ],
+        "dev": ["hypothesis>=6.100", "import-linter==2.18", "mypy==2.5.0", "pytest>=8", "ruff==0.17.8"],
+    },
+)

@@ -1,0 +1,1 @@
+"""The `pe` command, and the table of processes behind every launch."""

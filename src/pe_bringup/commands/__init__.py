@@ -1,0 +1,1 @@
+"""One module per subcommand. Each exposes `command`, and imports heavy libraries only when it runs."""

@@ -1,0 +1,32 @@
+"""The options that several commands share, as decorators, and the way that they print a result."""
+
+import json
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import click
+
+_PLAYER = "a policy file, a run folder, a scripted player's name, or module:Name"
+
+game = click.argument("game")
+overrides = click.option(
+    "--set", "overrides", multiple=True, metavar="KEY=VALUE", help="Override a field of the game. Repeatable."
+)
+policy = click.option("--policy", metavar="POLICY", help=f"Who plays: {_PLAYER}. [default: the shipped policy]")
+opponent = click.option("--opponent", metavar="POLICY", help=f"Who it plays against: {_PLAYER}.")
+seed = click.option(
+    "--seed", type=click.IntRange(0, 2**31 - 1), default=0, show_default=True, help="Fixes every random draw."
+)
+as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object and nothing else.")
+
+
+def episodes(default: int) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """The `--episodes` option, whose default depends on how fast the command plays."""
+    return click.option(
+        "--episodes", type=click.IntRange(min=1), default=default, show_default=True, help="Episodes to play."
+    )
+
+
+def show(result: Mapping[str, Any], text: str, *, as_json: bool) -> None:
+    """Print a command's result to standard output: `text` for a person, or `result` as one JSON object."""
+    click.echo(json.dumps(result, allow_nan=False) if as_json else text)

@@ -1,0 +1,1 @@
+"""The referee: it runs a game over a world, and tells each robot what that robot senses."""
