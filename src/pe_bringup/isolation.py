@@ -1,0 +1,75 @@
+"""Keeps a simulated command from reaching a real robot or another run: a locked domain, on loopback."""
+
+import uuid
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from importlib.metadata import version
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from pe_core.errors import PeError
+
+# Not the user's own temporary folder: every user of this host must see the same locks.
+_LOCKS = Path("/tmp")
+_LAST_DOMAIN = 232
+_SPARE_DOMAINS = range(101, 0, -1)  # higher ones use ports that Linux hands out to other programs
+
+_PROFILE = Path(__file__).with_name("loopback.xml")
+_KILTED_RCLPY = 9  # from which Fast DDS's variables are named FASTDDS, and the old names get a warning
+_LOOPBACK = {
+    "RMW_IMPLEMENTATION": "rmw_fastrtps_cpp",
+    "ROS_AUTOMATIC_DISCOVERY_RANGE": "SYSTEM_DEFAULT",  # that is, as the profile says
+    "SKIP_DEFAULT_XML_FILE": "1",
+    "GZ_IP": "127.0.0.1",
+}
+_WAYS_OUT = (
+    "FASTDDS_",
+    "FASTRTPS_",
+    "RMW_FASTRTPS_",
+    "ROS2_EASY_MODE",
+    "ROS_DISCOVERY_SERVER",
+    "ROS_LOCALHOST_ONLY",
+    "ROS_STATIC_PEERS",
+    "ROS_SUPER_CLIENT",
+    "GZ_DISCOVERY_",
+    "GZ_RELAY",
+    "GZ_TRANSPORT_",
+    "IGN_",
+)
+
+
+def on_loopback(environment: Mapping[str, str]) -> dict[str, str]:
+    """`environment`, changed so that neither ROS nor Gazebo can find, or be found by, another host."""
+    kept = {key: value for key, value in environment.items() if not key.startswith(_WAYS_OUT)}
+    vendor = "FASTDDS" if int(version("rclpy").split(".")[0]) >= _KILTED_RCLPY else "FASTRTPS"
+    return kept | _LOOPBACK | {f"{vendor}_DEFAULT_PROFILES_FILE": str(_PROFILE)}
+
+
+def in_domain(environment: Mapping[str, str], domain: int) -> dict[str, str]:
+    """`environment`, with that ROS domain and a Gazebo partition of its own."""
+    return {**environment, "ROS_DOMAIN_ID": str(domain), "GZ_PARTITION": f"pe-{uuid.uuid4().hex[:8]}"}
+
+
+def user_domain(environment: Mapping[str, str]) -> int:
+    text = environment.get("ROS_DOMAIN_ID", "").strip() or "0"
+    if not text.isdecimal() or int(text) > _LAST_DOMAIN:
+        raise PeError(f"ROS_DOMAIN_ID is {text!r}; it must be a whole number from 0 to {_LAST_DOMAIN}")
+    return int(text)
+
+
+@contextmanager
+def claim_domain(wanted: int) -> Iterator[int]:
+    """Lock the wanted ROS domain on this host, or else a free one. The lock dies with the process."""
+    for domain in (wanted, *_SPARE_DOMAINS):
+        lock = FileLock(_LOCKS / f"pe-ros-domain-{domain}.lock", mode=0o666)
+        try:
+            lock.acquire(blocking=False)
+        except (Timeout, PermissionError):
+            continue
+        try:
+            yield domain
+        finally:
+            lock.release()
+        return
+    raise PeError("every ROS domain on this host is held by another run")

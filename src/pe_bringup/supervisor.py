@@ -1,0 +1,78 @@
+"""Starts a plan where ROS's launch tooling is not installed, and leaves no process behind."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
+
+from pe_bringup.process import RESTART_DELAY_S, STOP_TIMEOUT_S, OnExit, Plan, Process
+
+_POLL_S = 0.05
+_STDERR = 2
+
+
+def supervise(plan: Plan) -> None:
+    """Run the plan to its end. Raises `PeError`, with the name, if a process that it needs ends first."""
+    children: dict[str, subprocess.Popen[bytes]] = {}
+    try:
+        _run(plan, children)
+    finally:
+        with _uninterrupted():
+            _stop(children.values())
+    plan.conclude()
+
+
+def _run(plan: Plan, children: dict[str, subprocess.Popen[bytes]]) -> None:
+    start_at = {process.name: 0.0 for process in plan.processes}
+    while True:
+        for process in plan.processes:
+            if process.name in start_at:
+                if time.monotonic() >= start_at[process.name]:
+                    children[process.name] = _start(process, plan)
+                    del start_at[process.name]
+            elif (status := children[process.name].poll()) is not None:
+                if process.on_exit is not OnExit.RESTART:
+                    process.check_exit(status)
+                    return
+                print(f"{process.name} ended with status {status}; restarting it", file=sys.stderr)
+                start_at[process.name] = time.monotonic() + RESTART_DELAY_S
+        time.sleep(_POLL_S)
+
+
+def _start(process: Process, plan: Plan) -> subprocess.Popen[bytes]:
+    # In a session of its own a child misses the terminal's Ctrl-C, and is stopped only from here.
+    return subprocess.Popen(
+        [sys.executable, "-m", process.module, *process.arguments],
+        env=plan.child_environment(),
+        stdin=subprocess.DEVNULL,
+        stdout=_STDERR,
+        start_new_session=True,
+    )
+
+
+def _stop(children: Collection[subprocess.Popen[bytes]]) -> None:
+    for child in children:
+        child.terminate()
+        child.send_signal(signal.SIGCONT)
+    deadline = time.monotonic() + STOP_TIMEOUT_S
+    for child in children:
+        try:
+            child.wait(max(deadline - time.monotonic(), 0))
+        except subprocess.TimeoutExpired:
+            with suppress(ProcessLookupError):
+                os.killpg(child.pid, signal.SIGKILL)
+            child.wait()
+
+
+@contextmanager
+def _uninterrupted() -> Iterator[None]:
+    """Ignore a second Ctrl-C or SIGTERM."""
+    handlers = {number: signal.signal(number, signal.SIG_IGN) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)

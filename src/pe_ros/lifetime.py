@@ -1,0 +1,60 @@
+"""How a node's process starts and ends. It imports nothing heavy, so that it can come before all else."""
+
+import os
+import signal
+import sys
+import threading
+import time
+from typing import NoReturn
+
+import click
+
+PARENT_VARIABLE = "PE_PARENT_PID"
+"""Set by a launcher to its own process id. A node stops when that process is no longer its parent."""
+
+_SIGNALS = {signal.SIGINT, signal.SIGTERM, signal.SIGHUP}
+_PARENT_POLL_S = 0.2
+_GRACE_S = 3.0
+
+_stopping = threading.Event()
+
+
+class Stopped(BaseException):
+    """The node was asked to stop. It unwinds while ROS is still up, so a `finally` can still publish."""
+
+
+def raise_if_stopping() -> None:
+    if _stopping.is_set():
+        raise Stopped
+
+
+def run_node(command: click.Command) -> NoReturn:
+    """Run a node's command line. A request to stop exits with 0, and an expected failure with one line and 1.
+
+    The signals are blocked here, before any other thread exists, and taken by one thread. So the handlers that
+    rclpy and Gazebo install never run, and a second Ctrl-C cannot interrupt the clean-up.
+    """
+    signal.pthread_sigmask(signal.SIG_BLOCK, _SIGNALS)
+    threading.Thread(target=_watch, daemon=True).start()
+    from pe_core.errors import PeError
+
+    arguments = sys.argv[1:]
+    if "--ros-args" in arguments:
+        arguments = arguments[: arguments.index("--ros-args")]
+    try:
+        command.main(arguments)
+    except Stopped:
+        sys.exit(0)
+    except (PeError, OSError) as error:
+        sys.exit(f"Error: {error}")
+
+
+def _watch() -> NoReturn:
+    parent = os.environ.get(PARENT_VARIABLE)
+    while parent in (None, str(os.getppid())):
+        if signal.sigtimedwait(_SIGNALS, _PARENT_POLL_S):
+            break
+    _stopping.set()
+    # The main thread may never look: a paused Gazebo holds it, as does a player that loops for ever.
+    time.sleep(_GRACE_S)
+    os._exit(1)

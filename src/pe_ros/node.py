@@ -1,0 +1,47 @@
+"""An rclpy node with its executor, and waits that end on a stop request or when patience runs out."""
+
+import math
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import rclpy
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.node import Node
+from rclpy.signals import SignalHandlerOptions
+
+from pe_ros.lifetime import raise_if_stopping
+
+_SLICE_S = 0.05
+_LONGEST_COUNTED_S = 0.5
+
+
+@contextmanager
+def open_node(name: str, namespace: str) -> Iterator[Node]:
+    """A node for `spin_until`. It has no parameter services or log topic, which would slow every spin."""
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    node = Node(name, namespace=namespace, enable_rosout=False, start_parameter_services=False)
+    executor = SingleThreadedExecutor()
+    executor.add_node(node)
+    try:
+        yield node
+    finally:
+        executor.shutdown()
+        node.destroy_node()
+        rclpy.shutdown()
+
+
+def spin_until(node: Node, done: Callable[[], bool], timeout_s: float = math.inf) -> bool:
+    """Run callbacks until `done()`, and say whether that came in time. Raises `Stopped` on a stop request.
+
+    Time for which this process was itself suspended does not count, so it never blames a peer for that.
+    """
+    raise_if_stopping()
+    while not done():
+        if timeout_s <= 0:
+            return False
+        started = time.monotonic()
+        node.executor.spin_once(min(timeout_s, _SLICE_S))
+        timeout_s -= min(time.monotonic() - started, _LONGEST_COUNTED_S)
+        raise_if_stopping()
+    return True

@@ -1,0 +1,68 @@
+"""Every topic's name, type and quality of service, declared once."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from diagnostic_msgs.msg import DiagnosticArray
+from geometry_msgs.msg import TwistStamped
+from nav_msgs.msg import Odometry
+from rclpy.node import Node
+from rclpy.publisher import Publisher
+from rclpy.qos import DurabilityPolicy, QoSProfile
+from rclpy.subscription import Subscription
+from rosgraph_msgs.msg import Clock
+from sensor_msgs.msg import MultiDOFJointState
+from std_msgs.msg import Float32MultiArray, Float64MultiArray, String, UInt8MultiArray
+from visualization_msgs.msg import MarkerArray
+
+FRAME = "arena"
+
+
+@dataclass(frozen=True)
+class Topic:
+    """A reliable topic. If `latched`, a late subscriber gets the last `depth` messages."""
+
+    name: str
+    type: Any
+    depth: int = 10
+    latched: bool = False
+
+    @property
+    def qos(self) -> QoSProfile:
+        durability = DurabilityPolicy.TRANSIENT_LOCAL if self.latched else DurabilityPolicy.VOLATILE
+        return QoSProfile(depth=self.depth, durability=durability)
+
+    def publisher(self, node: Node) -> Publisher:
+        return node.create_publisher(self.type, self.name, self.qos)
+
+    def subscribe(self, node: Node, callback: Callable[[Any], None]) -> Subscription:
+        return node.create_subscription(self.type, self.name, callback, self.qos)
+
+
+GAME = Topic("/pe/game", String, depth=1, latched=True)
+EVENTS = Topic("/pe/events", String, depth=100, latched=True)
+TRANSITIONS = Topic("/pe/transitions", Float32MultiArray, depth=1000)
+MARKERS = Topic("/pe/markers", MarkerArray)
+DIAGNOSTICS = Topic("/diagnostics", DiagnosticArray)
+CLOCK = Topic("/clock", Clock)
+
+
+def tracks(robot: str) -> Topic:
+    return Topic(f"/{robot}/tracks", MultiDOFJointState)
+
+
+def cmd_vel(robot: str) -> Topic:
+    return Topic(f"/{robot}/cmd_vel", TwistStamped)
+
+
+def decision(robot: str) -> Topic:
+    return Topic(f"/{robot}/decision", Float64MultiArray, depth=100)
+
+
+def odom(robot: str) -> Topic:
+    return Topic(f"/{robot}/odom", Odometry)
+
+
+def weights(team: str) -> Topic:
+    return Topic(f"/pe/weights/{team}", UInt8MultiArray, depth=1, latched=True)
