@@ -1,0 +1,117 @@
+"""One decision in each of many episodes: the loop that `pe_core.compiler` turns into machine code."""
+
+from typing import Any, NamedTuple
+
+from pe_core import play
+from pe_core.compiler import as_game
+from pe_core.game import Game
+from pe_core.kernel import kernel
+from pe_core.sensing import coast, sense
+from pe_core.state import RUNNING, Array, Bodies, Drives
+
+IDLE = -1
+"""In place of an outcome: the environment is between episodes, or has played its last."""
+
+
+class Batch(NamedTuple):
+    """The state of all environments, which are the first axis of each array."""
+
+    episodes: Array
+    bodies: Array
+    drives: Array
+    minds: Array
+    views: Array  # (envs, robots, bodies), or no bodies in a game that sees all
+    players: Array  # (envs, robots): a script's number, or EXTERNAL
+    actions: Array  # (envs, robots, 2); scripted players write their first tick's here
+
+
+def advance(
+    record: Array,
+    state: tuple[Array, ...],
+    seed: int,
+    episode_limit: int,
+    obs: Array,
+    final_obs: Array,
+    terms: Array,
+    reward: Array,
+    report: Array,
+) -> None:
+    """Step every environment. `report` gets (outcome, episode, ticks, contacts) for each."""
+    game = as_game(record[0])
+    episodes, all_bodies, all_drives, all_minds, all_views, players, actions = state
+    for env in range(len(episodes)):
+        episode, bodies, drives = episodes[env], all_bodies[env], all_drives[env]
+        minds, views = all_minds[env], all_views[env]
+        _clear(terms[env])
+        if episode.outcome == RUNNING:
+            for me in range(game.robots):
+                play.hold(minds[me], actions[env, me, 0], actions[env, me, 1])
+            for tick in range(game.decision_ticks):
+                for me in range(game.robots):
+                    mind = minds[me]
+                    play.think(game, players[env, me], bodies if game.sees_all else views[me], me, mind)
+                    play.send(game, bodies, drives, me, mind.command_0, mind.command_1)
+                    if tick == 0:
+                        actions[env, me, 0], actions[env, me, 1] = mind.action_0, mind.action_1
+                game.move(bodies, drives)
+                play.end_tick(game, episode, bodies, drives, terms[env])
+                _look(game, bodies, drives, views)
+                if episode.outcome != RUNNING:
+                    break
+        _observe(game, bodies, views, final_obs[env])
+        if episode.outcome > RUNNING:
+            _brake(game, episode, bodies, drives)
+        for me in range(game.robots):
+            total = 0.0
+            for term in range(terms.shape[2]):
+                total += terms[env, me, term]
+            reward[env, me] = total
+        report[0, env], report[1, env] = episode.outcome, episode.index
+        report[2, env], report[3, env] = episode.tick, episode.contacts
+
+        index = episode.index + len(episodes)
+        if episode.outcome != RUNNING and index < episode_limit:
+            play.begin_episode(game, episode, bodies, drives, seed, index)
+            for me in range(game.robots):
+                play.clear_mind(minds[me], views[me], me, seed, index)
+            _look(game, bodies, drives, views)
+            _observe(game, bodies, views, obs[env])
+        else:
+            episode.outcome = RUNNING if episode.outcome == RUNNING else IDLE
+            for me in range(game.robots):
+                for feature in range(obs.shape[2]):
+                    obs[env, me, feature] = final_obs[env, me, feature]
+
+
+@kernel
+def _clear(table: Array) -> None:
+    for row in range(table.shape[0]):
+        for column in range(table.shape[1]):
+            table[row, column] = 0.0
+
+
+@kernel
+def _look(game: Game, bodies: Bodies, drives: Drives, views: Array) -> None:
+    """What the referee's tracks and a pilot's memory do between them."""
+    for me in range(game.robots):
+        view = views[me]
+        for index in range(len(view)):
+            if not sense(bodies[index], bodies[me], drives[me], game.reach, view[index]):
+                coast(view[index], view[me], game.reach, game.tick_s)
+
+
+@kernel
+def _observe(game: Game, bodies: Bodies, views: Array, out: Array) -> None:
+    for me in range(game.robots):
+        game.observe(bodies if game.sees_all else views[me], me, out[me])
+
+
+@kernel
+def _brake(game: Game, episode: Any, bodies: Bodies, drives: Drives) -> None:
+    ticks = 0
+    while not play.at_rest(game, bodies, drives, ticks):
+        for me in range(game.robots):
+            play.send(game, bodies, drives, me, 0.0, 0.0)
+        game.move(bodies, drives)
+        play.count_contacts(game, episode, bodies, drives)
+        ticks += 1

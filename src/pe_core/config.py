@@ -1,0 +1,94 @@
+"""Typed, frozen settings, with errors that name the field, the line and the valid choices."""
+
+import importlib
+import os
+import sys
+from collections.abc import Iterable, Mapping
+from typing import Any, TypeVar, get_args
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from pe_core.errors import PeError, unknown
+from pe_core.files import parse_yaml
+
+C = TypeVar("C", bound="Config")
+
+
+class Config(BaseModel):
+    """Base of all settings. Each field is declared once, with its bounds and its description."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+    @classmethod
+    def checked(cls: type[C], data: Mapping[str, Any], origin: str = "") -> C:
+        """Validate `data`, read from the file `origin` if any."""
+        try:
+            return cls.model_validate(dict(data))
+        except ValidationError as error:
+            problems = [_explain(cls, problem, data, origin) for problem in error.errors()]
+            raise PeError("\n".join(problems[:5])) from None
+
+    def replace(self: C, **changes: Any) -> C:
+        """A validated copy with some fields changed."""
+        return self.checked({**self.model_dump(), **changes}) if changes else self
+
+
+def parse_overrides(pairs: Iterable[str]) -> dict[str, Any]:
+    """Turn `key=value` texts into a mapping. Values are YAML."""
+    changes = {}
+    for pair in pairs:
+        key, equals, value = pair.partition("=")
+        if not equals:
+            raise PeError(f"--set takes key=value, not '{pair}'.")
+        changes[key.strip()] = parse_yaml(value, f"--set {key}")
+    return changes
+
+
+def import_object(spec: str) -> Any:
+    """The object that `module:Name` names. The module may lie in the current folder."""
+    module_name, _, name = spec.partition(":")
+    if os.getcwd() not in sys.path:  # noqa: PTH109
+        sys.path.append(os.getcwd())  # noqa: PTH109
+    try:
+        module = importlib.import_module(module_name)
+    except Exception as error:
+        raise PeError(f"Cannot import '{module_name}' for '{spec}': {error!r}") from error
+    if not hasattr(module, name):
+        raise unknown(f"name in {module_name}", name, [key for key in vars(module) if key[0].isupper()])
+    return getattr(module, name)
+
+
+def _explain(model: type[BaseModel], problem: Mapping[str, Any], data: Any, origin: str) -> str:
+    path = problem["loc"]
+    line = _line_of(data, path)
+    place = f"{origin}, line {line}: " if origin and line else f"{origin}: " if origin else ""
+    if problem["type"] == "extra_forbidden":
+        return f"{place}{unknown('field', str(path[-1]), _model_at(model, path[:-1]).model_fields)}"
+    cause = problem["msg"].removeprefix("Value error, ")
+    if not path:
+        return f"{place}{cause}"
+    given = "" if problem["type"] in {"missing", "value_error"} else f" (got {problem['input']!r:.60})"
+    return f"{place}{'.'.join(map(str, path))}: {cause}{given}"
+
+
+def _line_of(data: Any, path: Iterable[Any]) -> int | None:
+    """The line of the deepest part of `path` that the parsed YAML holds."""
+    line = None
+    for key in path:
+        positions = getattr(getattr(data, "lc", None), "data", None) or {}
+        if key not in positions:
+            break
+        line, data = positions[key][0] + 1, data[key]
+    return line
+
+
+def _model_at(model: type[BaseModel], path: Iterable[Any]) -> type[BaseModel]:
+    """The settings class that `path` leads to, through lists, mappings and optional fields."""
+    for key in path:
+        pending = [model.model_fields[key].annotation] if key in model.model_fields else []
+        while pending:
+            kind = pending.pop()
+            pending.extend(get_args(kind))
+            if not get_args(kind) and isinstance(kind, type) and issubclass(kind, BaseModel):
+                model = kind
+    return model

@@ -1,0 +1,79 @@
+"""Scores players in the batched simulator."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from pe_core.errors import PeError
+from pe_core.game import Game
+from pe_core.players import Player, Script, ladder, load_player
+from pe_core.scores import Scores
+from pe_core.simulator import Env
+
+MAX_EPISODES = 10_000_000
+ROBOTS_PER_BATCH = 2048
+
+
+def play_episodes(game: Game, players: Mapping[str, Player], episodes: int, seed: int) -> Scores:
+    """Play exactly episodes 0 to `episodes - 1` of the seed. Success is the first team's."""
+    if not 1 <= episodes <= MAX_EPISODES:
+        raise PeError(f"The number of episodes must be from 1 to {MAX_EPISODES}, not {episodes}.")
+    env = Env(game, min(episodes, ROBOTS_PER_BATCH // game.robots), seed, episodes=episodes, reuse=True)
+    actors = {}
+    for team, player in players.items():
+        if isinstance(player, Script):
+            env.script(team, player.name)
+        else:
+            actors[team] = player
+    scores = Scores(np.zeros(episodes, bool), np.zeros(episodes), np.zeros(episodes, int))
+    obs, left = env.reset(), episodes
+    while left:
+        step = env.step({team: actor.act(obs[team]) for team, actor in actors.items()})
+        ended = step.terminated | step.truncated
+        index = step.episode[ended]
+        scores.success[index] = step.success[ended]
+        scores.seconds[index] = step.ticks[ended] * game.tick_s
+        scores.contacts[index] = step.contacts[ended]
+        obs, left = step.obs, left - len(index)
+    return scores
+
+
+def score(game: Game, team: str, player: Player, opponent: Player | None, episodes: int, seed: int) -> Scores:
+    """Play `team` against an opponent. The second team succeeds when the first does not."""
+    other = game.other_team(team)
+    players = {team: player} if other is None or opponent is None else {team: player, other: opponent}
+    scores = play_episodes(game, players, episodes, seed)
+    return (
+        scores if team == game.check_team(None) else Scores(~scores.success, scores.seconds, scores.contacts)
+    )
+
+
+def evaluate(
+    game: Game,
+    policy: str | None = None,
+    opponent: str | None = None,
+    *,
+    team: str | None = None,
+    episodes: int = 1000,
+    seed: int = 0,
+) -> dict[str, Any]:
+    """Score a policy against one opponent, or the whole ladder with the worst rung as the headline.
+
+    `contacts` is the total over all rungs.
+    """
+    team = game.check_team(team)
+    player, other = load_player(game, team, policy), game.other_team(team)
+    opponents: dict[str, Player | None] = {"none": None}
+    if other is not None:
+        names = [opponent] if opponent else ladder(game, other)
+        opponents = {name: load_player(game, other, name) for name in names}
+    if not opponents:
+        raise PeError(f"'{game.name}' has no fixed {other} to play against. Name one with --opponent.")
+    rungs = {
+        name: score(game, team, player, rung, episodes, seed).summary() for name, rung in opponents.items()
+    }
+    worst = min(rungs, key=lambda name: (rungs[name]["success_rate"], -(rungs[name]["mean_success_s"] or 0)))
+    contacts = sum(rung["contacts"] for rung in rungs.values())
+    about = {"game": game.name, "team": team, "policy": policy or "learned", "opponent": worst, "seed": seed}
+    return {**about, **rungs[worst], "contacts": contacts, "rungs": rungs}

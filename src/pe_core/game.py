@@ -1,0 +1,186 @@
+"""What every game is: a typed config whose methods are the rules."""
+
+import json
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar
+
+from pydantic import Field
+
+from pe_core.config import Config
+from pe_core.errors import unknown
+from pe_core.state import UNSEEN, Array, Bodies, Body, Drive, Drives, Episode, Mind, Pair
+
+GAME_FORMAT = 1
+MAX_ROBOTS = 64
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The names of an observation's features: first the (x, y) of each vector, then the scalars."""
+
+    vectors: tuple[str, ...] = ()
+    scalars: tuple[str, ...] = ()
+
+    @property
+    def names(self) -> list[str]:
+        """One name for each feature, in order."""
+        return [f"{vector}.{axis}" for vector in self.vectors for axis in "xy"] + list(self.scalars)
+
+
+class Game(Config):
+    """Base of all games. Robots come first among the bodies, team by team.
+
+    The methods under "Rules" are kernels (see `pe_core.kernel`). They may read numeric fields, class
+    constants and cached properties of `self`, and call its other methods.
+    """
+
+    rules: ClassVar[str] = ""
+    """Names the family of games that share observations and actions, and so policies."""
+    model: ClassVar[str] = "point_mass"
+    """What the robots are. Gazebo hosts `diff_drive`."""
+    scripts: ClassVar[dict[str, tuple[str, ...]]] = {}
+    """Each team's scripted players, which `script` receives by position."""
+    teachers: ClassVar[dict[str, str]] = {}
+    """The script that each team's learner may imitate before it explores."""
+    reward_terms: ClassVar[tuple[str, ...]] = ()
+    individual_terms: ClassVar[tuple[str, ...]] = ()
+    """The terms that are one robot's own; the others are its team's."""
+    sees_all: ClassVar[bool] = True
+    """Whether every robot knows the true bodies, so that the simulator may skip the tracks."""
+    brakes: ClassVar[bool] = False
+    """Whether robots brake to rest after an episode, with contacts still counted."""
+    action_size: ClassVar[int] = 2
+    disc_actions: ClassVar[bool] = False
+    """Whether an action is a vector in the unit disc, in the same frame as the observation's vectors."""
+
+    name: str = Field("", description="The preset or `module:Name` that this game is made from.")
+    width: float = Field(4.0, gt=0, le=1000, description="The arena along x, centred on the origin (m).")
+    height: float = Field(4.0, gt=0, le=1000, description="The arena along y (m).")
+    tick_s: float = Field(0.1, ge=0.01, le=1, description="The time between commands (s).")
+    decision_ticks: int = Field(1, ge=1, le=100, description="Ticks for which a policy's action is held.")
+    time_limit_s: float = Field(30.0, gt=0, le=3600, description="The length of an episode at most (s).")
+
+    # Description
+
+    def team_sizes(self) -> dict[str, int]:
+        """How many robots each team has. Success is the first team's."""
+        raise NotImplementedError
+
+    def bodies(self) -> list[Body]:
+        """New bodies with their sizes and top speeds, and the places of those that never move."""
+        raise NotImplementedError
+
+    def layout(self, team: str) -> Layout:
+        """What `observe` writes for this team."""
+        raise NotImplementedError
+
+    def action_meaning(self, team: str) -> list[str]:
+        """What each number of an action does, with its scale. A policy fits only the same meaning."""
+        raise NotImplementedError
+
+    def for_training(self) -> "Game":
+        """The game as the trainer plays it."""
+        return self
+
+    # Rules
+
+    def start(self, episode: Episode, bodies: Bodies, drives: Drives) -> None:
+        """Place the bodies, which are at rest, with draws from `episode.dice`."""
+        raise NotImplementedError
+
+    def observe(self, view: Bodies, me: int, out: Array) -> None:
+        """Write robot `me`'s observation."""
+        raise NotImplementedError
+
+    def script(self, player: int, view: Bodies, me: int, mind: Mind) -> Pair:  # noqa: ARG002
+        """The action of scripted player number `player` of robot `me`'s team."""
+        return 0.0, 0.0
+
+    def command(self, view: Bodies, me: int, mind: Mind) -> Pair:  # noqa: ARG002
+        """Turn the action that `mind` holds into the command that the robot is sent."""
+        return mind.action_0, mind.action_1
+
+    def actuate(self, drive: Drive, first: float, second: float) -> None:
+        """Pass a command on to the motors."""
+        drive.command_0, drive.command_1 = first, second
+
+    def move(self, bodies: Bodies, drives: Drives) -> None:
+        """The built-in physics: advance one tick under the drives' commands."""
+        raise NotImplementedError
+
+    def touches(self, bodies: Bodies, drives: Drives, me: int) -> bool:  # noqa: ARG002
+        """Whether robot `me` is in a contact that counts."""
+        return drives[me].obstacle_overlap + drives[me].robot_overlap > 0.0
+
+    def judge(self, episode: Episode, bodies: Bodies, drives: Drives, terms: Array) -> int:
+        """Add this tick's rewards to `terms`, (robots, terms). Returns RUNNING, SUCCESS or FAILURE."""
+        raise NotImplementedError
+
+    # Derived
+
+    @cached_property
+    def teams(self) -> dict[str, range]:
+        """Each team's robots, by index."""
+        teams, first = {}, 0
+        for team, size in self.team_sizes().items():
+            teams[team] = range(first, first + size)
+            first += size
+        return teams
+
+    @cached_property
+    def robots(self) -> int:
+        """How many robots there are."""
+        return sum(self.team_sizes().values())
+
+    @cached_property
+    def robot_names(self) -> list[str]:
+        """The robots' names, which are their topics' namespaces."""
+        return [f"{team}_{number}" for team, size in self.team_sizes().items() for number in range(size)]
+
+    @cached_property
+    def body_names(self) -> list[str]:
+        """The names in a robot's tracks."""
+        return self.robot_names + [f"obstacle_{k}" for k in range(len(self.bodies()) - self.robots)]
+
+    @cached_property
+    def features(self) -> dict[str, int]:
+        """The size of each team's observation."""
+        return {team: len(self.layout(team).names) for team in self.teams}
+
+    @cached_property
+    def max_ticks(self) -> int:
+        """The time limit in ticks."""
+        return max(1, round(self.time_limit_s / self.tick_s))
+
+    @cached_property
+    def reach(self) -> float:
+        """How far a robot senses."""
+        return UNSEEN
+
+    @property
+    def default_opponent(self) -> str:
+        """The last team's strongest scripted player."""
+        return self.scripts[list(self.teams)[-1]][-1]
+
+    def team_of(self, robot: int) -> str:
+        """The team of a robot, by index."""
+        return next(team for team, members in self.teams.items() if robot in members)
+
+    def check_team(self, team: str | None) -> str:
+        """`team`, or by default the first."""
+        if team is not None and team not in self.teams:
+            raise unknown("team", team, self.teams)
+        return team or next(iter(self.teams))
+
+    def other_team(self, team: str) -> str | None:
+        """The team that `team` plays against, if any."""
+        return next((other for other in self.teams if other != team), None)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Every field, as a game file holds them."""
+        return {"format": GAME_FORMAT, "game": self.name, **self.model_dump(mode="json", exclude={"name"})}
+
+    def to_json(self) -> str:
+        """The text that `game_from_json` reads."""
+        return json.dumps(self.to_dict())

@@ -1,0 +1,96 @@
+"""One robot's logic, from its own tracks to a safe command, with no ROS and no Numba."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from pe_core import play
+from pe_core.dice import normal
+from pe_core.errors import PeError
+from pe_core.game import Game
+from pe_core.players import Player, Script, checked_actions
+from pe_core.policy import Policy
+from pe_core.sensing import coast, copy_track
+from pe_core.state import Array, Body, Mind, Pair
+
+MAX_STRANGERS = 64
+STRANGER_RADIUS = 0.25
+"""A track that the game does not name is avoided as an obstacle of this size."""
+
+
+@dataclass(frozen=True)
+class Decision:
+    """What a player saw and chose: after exploration, before clipping and the safety filter."""
+
+    tick: int
+    observation: Array
+    action: Array
+    version: int
+
+
+class Pilot:
+    """Remembers tracks, asks its player for actions, and filters each command."""
+
+    def __init__(self, game: Game, robot: int, player: Player, seed: int = 0) -> None:
+        """`robot` is an index into `game.robot_names`."""
+        self.game = game
+        self.robot = robot
+        self.player = player
+        self.seed = seed
+        self.team = game.team_of(robot)
+        self._mind = Mind()
+        self.begin(0)
+
+    def begin(self, episode: int) -> None:
+        """Forget all that the last episode left."""
+        self.tick = 0
+        self._view = dict(zip(self.game.body_names, self.game.bodies(), strict=True))
+        play.clear_mind(self._mind, list(self._view.values()), self.robot, self.seed, episode)
+
+    def swap(self, policy: Policy) -> None:
+        """Play `policy` from the next decision on. One that does not fit is refused."""
+        policy.check_fits(self.game, self.team)
+        self.player = policy
+
+    def step(self, tracks: Mapping[str, Body]) -> tuple[Pair, Decision | None]:
+        """One tick: the command, and the decision if one was due."""
+        view, mind = self._remember(tracks), self._mind
+        script = self.player.number if isinstance(self.player, Script) else play.EXTERNAL
+        decision = self._decide(view) if self.tick % self.game.decision_ticks == 0 else None
+        play.think(self.game, script, view, self.robot, mind)
+        if decision is not None and isinstance(self.player, Script):
+            decision.action[:] = (mind.action_0, mind.action_1)[: self.game.action_size]
+        self.tick += 1
+        return (mind.command_0, mind.command_1), decision
+
+    def _remember(self, tracks: Mapping[str, Body]) -> list[Body]:
+        for name in sorted(tracks.keys() - self._view.keys()):
+            if len(self._view) >= len(self.game.body_names) + MAX_STRANGERS:
+                raise PeError(
+                    f"The tracks name more than {MAX_STRANGERS} bodies that the game does not have."
+                )
+            self._view[name] = Body(radius=STRANGER_RADIUS)
+        view = list(self._view.values())
+        for name, body in self._view.items():
+            if name in tracks:
+                copy_track(tracks[name], body)
+            else:
+                coast(body, view[self.robot], self.game.reach, self.game.tick_s)
+        return view
+
+    def _decide(self, view: list[Body]) -> Decision:
+        observation = np.zeros(self.game.features[self.team], np.float32)
+        self.game.observe(view, self.robot, observation)
+        player, obs, shape = self.player, observation[None, None], (1, 1, self.game.action_size)
+        if isinstance(player, Script):
+            return Decision(self.tick, observation, np.zeros(shape[-1]), 0)
+        if isinstance(player, Policy):
+            chosen, version = player.act(obs, self.robot - self.game.teams[self.team].start), player.version
+            if player.exploration > 0.0:
+                chosen = chosen + [player.exploration * normal(self._mind.dice) for _ in range(shape[-1])]
+        else:
+            chosen, version = player.act(obs), 0
+        action = checked_actions(chosen, shape, self.team)[0, 0].astype(float)
+        play.hold(self._mind, float(action[0]), float(action[-1]))
+        return Decision(self.tick, observation, action, version)

@@ -1,0 +1,96 @@
+"""What changes during an episode. Lengths are in metres and angles in radians, in the arena frame."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Pair = tuple[float, float]
+
+UNSEEN = 1e9
+"""The age of a body that a robot knows nothing of."""
+
+RUNNING, SUCCESS, FAILURE, TIMEOUT = range(4)
+"""Outcomes of an episode, for the game's first team."""
+
+QUEUE_TICKS = 16
+NOTES = 8
+
+
+@dataclass(slots=True)
+class Body:
+    """A robot or an obstacle: as it is, or as one robot believes it to be."""
+
+    x: float = 0.0
+    y: float = 0.0
+    yaw: float = 0.0
+    vx: float = 0.0
+    vy: float = 0.0
+    turn: float = 0.0
+    radius: float = 0.0
+    top_speed: float = 0.0
+    age_s: float = 0.0  # since it was last sensed
+    slack: float = 0.0  # how far off its position may be, beyond the game's usual pose error
+
+
+Bodies = Sequence[Body]
+
+
+@dataclass(slots=True)
+class Dice:
+    """A stream of random numbers; see `pe_core.dice`."""
+
+    key: int = 0
+    count: int = 0
+
+
+@dataclass(slots=True)
+class Mind:
+    """A player's own state, beside its view of the bodies."""
+
+    dice: Dice = field(default_factory=Dice)
+    action_0: float = 0.0  # held between decisions
+    action_1: float = 0.0
+    command_0: float = 0.0  # the last one sent
+    command_1: float = 0.0
+    heading: float = 0.0  # where a wandering player is going
+    heading_s: float = 0.0  # and for how much longer
+
+
+@dataclass(slots=True)
+class Drive:
+    """The referee's side of one robot: its command, its flaws in this episode, and its contacts."""
+
+    dice: Dice = field(default_factory=Dice)
+    command_0: float = 0.0  # as it reaches the motors
+    command_1: float = 0.0
+    from_x: float = 0.0  # where the tick began
+    from_y: float = 0.0
+    obstacle_overlap: float = 0.0  # squared, summed over this tick
+    robot_overlap: float = 0.0
+    touching: bool = False
+    delay_s: float = 0.0
+    left_gain: float = 1.0
+    right_gain: float = 1.0
+    accel_share: float = 1.0
+    pose_noise: float = 0.0
+    track_loss: float = 0.0
+    sent: int = 0
+    queue: list[float] = field(default_factory=lambda: [0.0] * (2 * QUEUE_TICKS))
+
+
+Drives = Sequence[Drive]
+
+
+@dataclass(slots=True)
+class Episode:
+    """The referee's state of one episode. `notes` start at zero, and are the game's to use."""
+
+    dice: Dice = field(default_factory=Dice)
+    index: int = 0
+    tick: int = 0
+    outcome: int = RUNNING
+    contacts: int = 0
+    notes: list[float] = field(default_factory=lambda: [0.0] * NOTES)
