@@ -38,6 +38,7 @@ setup(
         "safetensors>=0.4",
         "scipy>=1.11",
         "tensorboardX>=2.6",
+        "threadpoolctl>=3.1",
         "torch>=2.4",
         "tqdm>=4.66",
     ],

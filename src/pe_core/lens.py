@@ -18,6 +18,9 @@ AXIS = "opponent_0.position"
 class Lens:
     """Passes observations and actions through unchanged."""
 
+    distance: int | None = None
+    """Which input is the distance to the nearest opponent, if any is."""
+
     def __init__(self, game: Game, team: str) -> None:
         """`size` is the number of inputs that the network gets."""
         self.size = game.features[team]
@@ -44,6 +47,7 @@ class SightLens(Lens):
         self._vectors = len(layout.vectors)
         self._axis = layout.vectors.index(AXIS)
         self._turns_actions = game.disc_actions
+        self.distance = 2 * self._vectors + self._axis
         self.size = game.features[team] + self._vectors + 3
 
     def look(self, obs: Array) -> tuple[Array, Array]:

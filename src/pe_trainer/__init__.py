@@ -1,0 +1,1 @@
+"""Learners, the training loop and the trainer node."""

@@ -1,0 +1,237 @@
+"""What every learner shares: its actors, its view of a transition, imitation, and its saved state."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from pe_core.errors import PeError
+from pe_core.game import Game
+from pe_core.lens import AXIS, make_lens
+from pe_core.policy import Policy
+from pe_core.state import Array
+from pe_trainer.networks import Stack, squash
+from pe_trainer.returns import Frame
+from pe_trainer.settings import Settings
+
+IMITATION_EPOCHS = 8
+IMITATION_BATCH = 256
+IMITATION_LR = 5e-3
+
+
+@dataclass(frozen=True)
+class Experience:
+    """One decision of one team in each of several lanes, wherever it came from.
+
+    Consecutive experiences continue each lane's episode, unless it `ended` or the learner is `cut`.
+    """
+
+    obs: Array  # (lanes, agents, features)
+    action: Array  # after exploration, before clipping and the safety filter
+    terms: Array  # (lanes, agents, reward terms)
+    next_obs: Array
+    terminated: Array  # (lanes,): nothing follows, so the value is not bootstrapped
+    ended: Array  # terminated, or out of time
+
+
+class Learner:
+    """Takes experience, and gives policies. Tensors are (batch, agents, ...)."""
+
+    def __init__(
+        self, game: Game, team: str, settings: Settings, seed: int, init: Policy | None = None
+    ) -> None:
+        """`init` gives the actors' shape and first weights."""
+        if init is not None:
+            hidden = tuple(weight.shape[-1] for weight, _ in init.layers[:-1])
+            settings = settings.replace(
+                hidden=hidden, lens=init.lens_name, shared=init.actors == 1, imitation_steps=0
+            )
+        if AXIS not in game.layout(team).vectors:
+            settings = settings.replace(lens="none")
+        if team not in game.teachers:
+            settings = settings.replace(imitation_steps=0)
+        self.game, self.team, self.settings = game, team, settings
+        self.agents = len(game.teams[team])
+        self.lens = make_lens(settings.lens, game, team)
+        self.random = np.random.default_rng(seed)
+        self.generator = torch.Generator().manual_seed(seed)
+        self.steps = self.updates = 0
+        sizes = (self.lens.size, *settings.hidden, game.action_size)
+        self.actor = Stack(1 if settings.shared else self.agents, sizes, self.generator)
+        if init is not None:
+            with torch.no_grad():
+                for own, given in zip(self.actor.tensors, sum(init.layers, ()), strict=True):
+                    own.copy_(torch.tensor(given))
+        self.parts: dict[str, Any] = {"actor": self.actor}
+        """All that has a `state_dict`, by name."""
+        self._actor_optimiser = self.optimiser("actor", self.actor, settings.actor_lr)
+        self._individual = np.array([term in game.individual_terms for term in game.reward_terms], np.float32)
+        self._lessons: list[tuple[Array, Array]] = []
+        self._taught = settings.imitation_steps == 0
+        self.values = 1 if settings.shared and settings.central else self.agents
+        """How many returns are learned: the team's, or each agent's."""
+        self.frames: list[Frame] = []
+        """The latest frames, not yet used."""
+        self._build()
+
+    @property
+    def teacher(self) -> str | None:
+        """The script that should play for this team now, if any."""
+        return None if self._taught else self.game.teachers[self.team]
+
+    def policy(self, **about: Any) -> Policy:
+        """The actors as they are now."""
+        layers = [
+            (weight.detach().numpy().copy(), bias.detach().numpy().copy())
+            for weight, bias in self.actor.layers
+        ]
+        return Policy(self.game, self.team, layers, self.settings.lens, **about)
+
+    def explore(self, obs: Array) -> Array:
+        """Noisy actions, not yet clipped."""
+        action = self.policy().act(obs)
+        return action + self.settings.exploration * self.random.standard_normal(action.shape, np.float32)
+
+    def learn(self, experience: Experience, progress: float) -> dict[str, float]:
+        """Take experience in, and make the updates then due. `progress` runs from 0 to 1. Returns losses."""
+        self.steps += len(experience.obs)
+        if not self._taught:
+            self._study(experience)
+            return {}
+        share = 1.0 - (1.0 - self.settings.final_lr) * min(progress, 1.0)
+        for part in self.parts.values():
+            for group in getattr(part, "param_groups", ()):
+                group["lr"] = share * group["initial_lr"]
+        losses = {name: float(loss) for name, loss in self._learn(experience, progress).items()}
+        if not np.isfinite(list(losses.values())).all():
+            raise PeError(
+                f"The {self.team}'s learning diverged after {self.updates} updates. Lower its rates."
+            )
+        return losses
+
+    def stop_imitating(self) -> None:
+        """For experience that no teacher plays."""
+        self._taught = True
+
+    def cut(self) -> None:
+        """The next experience does not follow on from the last."""
+        self.frames[-1:] = [frame.cut() for frame in self.frames[-1:]]
+
+    def _build(self) -> None:
+        raise NotImplementedError
+
+    def _learn(self, experience: Experience, progress: float) -> dict[str, Tensor]:
+        raise NotImplementedError
+
+    def raw_outputs(self, inputs: Tensor, actor: Stack | None = None) -> Tensor:
+        """Each agent's network output before tanh."""
+        actor = actor or self.actor
+        if self.settings.shared:
+            return actor(inputs.reshape(1, -1, inputs.shape[-1])).view(*inputs.shape[:-1], -1)
+        return actor(inputs.transpose(0, 1)).transpose(0, 1)
+
+    def squash(self, raw: Tensor) -> Tensor:
+        """Raw outputs, within the game's limits."""
+        return squash(raw, disc=self.game.disc_actions)
+
+    def rewards(self, terms: Array) -> Array:
+        """(lanes, agents): the joint terms, and either each agent's own individual terms or everyone's."""
+        individual = terms @ self._individual
+        if not self.settings.decoupled:
+            individual = individual.sum(1, keepdims=True)
+        return self.settings.reward_scale * (terms @ (1 - self._individual) + individual)
+
+    def frame(self, experience: Experience) -> Frame:
+        """Experience as the networks see it."""
+        (inputs, sight), (next_inputs, _) = (
+            self.lens.look(experience.obs),
+            self.lens.look(experience.next_obs),
+        )
+        outputs, reward = self.lens.to_output(experience.action, sight), self.rewards(experience.terms)
+        order, next_order = self._team_order(inputs), self._team_order(next_inputs)
+        return Frame(
+            inputs[order],
+            outputs[order],
+            reward.mean(1, keepdims=True) if self.values == 1 else reward,
+            next_inputs[next_order],
+            np.float32(self.settings.gamma) * ~experience.terminated,
+            ~experience.ended,
+        )
+
+    def _team_order(self, inputs: Array) -> tuple[Array, Array]:
+        """An index that shows a team's one critic its interchangeable agents in one order: nearest first."""
+        lanes = np.arange(len(inputs))[:, None]
+        if self.values == 1 and self.lens.distance is not None:
+            return lanes, inputs[..., self.lens.distance].argsort(1, kind="stable")
+        return lanes, np.arange(self.agents)[None]
+
+    def make_critic(self, critics: int, width: int) -> Stack:
+        """`critics` networks for each actor, on `width` numbers for each agent that they see."""
+        sizes = (width * (self.agents if self.settings.central else 1), *self.settings.critic_hidden, 1)
+        return Stack(critics * len(self.actor.tensors[0]), sizes, self.generator)
+
+    def critic_view(self, seen: Tensor) -> Tensor:
+        """From (batch, agents, width) to the inputs of each actor's critic, or of all alike."""
+        if self.settings.central:
+            return seen.flatten(1)[None]
+        return seen.transpose(0, 1).reshape(len(self.actor.tensors[0]), -1, seen.shape[-1])
+
+    def values_of(self, critic: Stack, view: Tensor) -> Tensor:
+        """(critics, values, batch), from a `critic_view`."""
+        critics = len(critic.tensors[0]) // len(self.actor.tensors[0])
+        return critic(view if len(view) == 1 else view.repeat(critics, 1, 1)).view(critics, self.values, -1)
+
+    def optimiser(self, name: str, network: Stack, rate: float) -> torch.optim.Optimizer:
+        """Adam for a network. Both become part of the saved state."""
+        optimiser = torch.optim.Adam([{"params": network.tensors, "initial_lr": rate}], rate, fused=True)
+        self.parts |= {name: network, f"{name}_optimiser": optimiser}
+        return optimiser
+
+    def descend(self, loss: Tensor, network: Stack, optimiser: torch.optim.Optimizer) -> Tensor:
+        """One gradient step. Returns the loss, detached."""
+        for tensor, gradient in zip(network.tensors, torch.autograd.grad(loss, network.tensors), strict=True):
+            tensor.grad = gradient
+        if self.settings.max_gradient is not None:
+            network.clip_gradients(self.settings.max_gradient)
+        optimiser.step()
+        return loss.detach()
+
+    def state_dict(self) -> dict[str, Any]:
+        """All that decides what the learner does next."""
+        state = {name: part.state_dict() for name, part in self.parts.items()}
+        own = (self.steps, self.updates, self._taught, self._lessons, self.frames)
+        return state | {
+            "own": own,
+            "random": self.random.bit_generator.state,
+            "torch": self.generator.get_state(),
+        }
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        """Go on from a saved state."""
+        for name, part in self.parts.items():
+            part.load_state_dict(state[name])
+        self.steps, self.updates, self._taught, self._lessons, frames = state["own"]
+        self.frames = [Frame(*frame) for frame in frames]
+        self.random.bit_generator.state = state["random"]
+        self.generator.set_state(state["torch"])
+
+    def _study(self, experience: Experience) -> None:
+        """Note what the teacher did; with enough noted, fit the actors to it."""
+        inputs, frame = self.lens.look(experience.obs)
+        self._lessons.append((np.array(inputs), self.lens.to_output(experience.action, frame)))
+        if self.steps < self.settings.imitation_steps:
+            return
+        seen, done = (torch.from_numpy(np.concatenate(part)) for part in zip(*self._lessons, strict=True))
+        batches = [torch.randperm(len(seen), generator=self.generator) for _ in range(IMITATION_EPOCHS)]
+        batches = list(torch.cat(batches).split(IMITATION_BATCH))
+        optimiser = torch.optim.Adam(self.actor.tensors, IMITATION_LR, fused=True)
+        for index, rows in enumerate(batches):
+            optimiser.param_groups[0]["lr"] = IMITATION_LR * (1.0 - index / len(batches))
+            raw = self.raw_outputs(seen[rows])
+            loss = (
+                self.squash(raw) - done[rows]
+            ).square().mean() + self.settings.saturation * raw.square().mean()
+            self.descend(loss, self.actor, optimiser)
+        self._lessons, self._taught = [], True

@@ -1,0 +1,71 @@
+"""The proximal policy learner: MAPPO, with a clipped objective and a centralised value."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from pe_trainer.learner import Experience, Learner
+from pe_trainer.returns import Frame, advantages
+from pe_trainer.settings import PpoSettings
+
+
+class Ppo(Learner):
+    """The policy is a Gaussian of width `exploration` around the actor's action."""
+
+    settings: PpoSettings
+
+    def _build(self) -> None:
+        self.critic = self.make_critic(1, self.lens.size)
+        self._critic_optimiser = self.optimiser("critic", self.critic, self.settings.critic_lr)
+
+    def _learn(self, experience: Experience, progress: float) -> dict[str, Tensor]:  # noqa: ARG002
+        self.frames.append(self.frame(experience))
+        if len(self.frames) * len(experience.obs) < self.settings.rollout_steps:
+            return {}
+        rollout = Frame(*map(np.stack, zip(*self.frames, strict=True)))
+        self.frames.clear()
+        inputs, outputs, next_inputs = (
+            torch.from_numpy(part).flatten(0, 1)
+            for part in (rollout.inputs, rollout.outputs, rollout.next_inputs)
+        )
+        with torch.no_grad():
+            before = self._log_density(self.raw_outputs(inputs), outputs)
+            value, next_value = (
+                self._value(x).numpy().reshape(rollout.reward.shape) for x in (inputs, next_inputs)
+            )
+        gain = advantages(rollout, value, next_value, self.settings.gae_lambda)
+        returns = torch.from_numpy(gain + value).flatten(0, 1)
+        advantage = torch.from_numpy((gain - gain.mean()) / (gain.std() + 1e-8)).flatten(0, 1)
+        losses: dict[str, Tensor] = {}
+        for _ in range(self.settings.epochs):
+            for rows in torch.randperm(len(inputs), generator=self.generator).split(self.settings.batch):
+                losses = self.update(
+                    inputs[rows], outputs[rows], before[rows], advantage[rows], returns[rows]
+                )
+        return losses
+
+    def update(
+        self, inputs: Tensor, outputs: Tensor, before: Tensor, advantage: Tensor, returns: Tensor
+    ) -> dict[str, Tensor]:
+        """One update from part of a rollout. `before` is the log density when the actions were taken."""
+        settings = self.settings
+        loss = (self._value(inputs) - returns).square().mean()
+        losses = {"critic_loss": self.descend(loss, self.critic, self._critic_optimiser)}
+        self.updates += 1
+        if self.updates > settings.critic_lead:
+            raw = self.raw_outputs(inputs)
+            ratio = (self._log_density(raw, outputs) - before).exp()
+            gain = torch.minimum(
+                ratio * advantage, ratio.clamp(1 - settings.clip, 1 + settings.clip) * advantage
+            )
+            loss = settings.saturation * raw.square().mean() - gain.mean()
+            losses["actor_loss"] = self.descend(loss, self.actor, self._actor_optimiser)
+        return losses
+
+    def _log_density(self, raw: Tensor, outputs: Tensor) -> Tensor:
+        """(batch, agents), up to a constant."""
+        return -0.5 * ((outputs - self.squash(raw)) / self.settings.exploration).square().sum(-1)
+
+    def _value(self, inputs: Tensor) -> Tensor:
+        """(batch, values)."""
+        return self.values_of(self.critic, self.critic_view(inputs))[0].T

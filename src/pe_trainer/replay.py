@@ -1,0 +1,119 @@
+"""Replay memories: rows of numbers, drawn evenly or by the rank of their TD error."""
+
+from typing import Any
+
+import numpy as np
+
+from pe_core.errors import PeError
+from pe_core.state import Array
+
+MAX_REPLAY_BYTES = 8 * 2**30
+RERANK_GROWTH = 0.05
+"""Ranks are worked out anew once this share of the rows has been added."""
+
+
+class Replay:
+    """A ring of rows, drawn evenly."""
+
+    def __init__(self, capacity: int, width: int) -> None:
+        if 4 * capacity * width > MAX_REPLAY_BYTES:
+            raise PeError(
+                f"The replay buffer would pass the limit of {MAX_REPLAY_BYTES >> 30} GB."
+                f" Use --set algo.buffer={MAX_REPLAY_BYTES // (4 * width)} or less."
+            )
+        self.rows = np.empty((capacity, width), np.float32)
+        self.added = 0
+
+    def __len__(self) -> int:
+        return min(self.added, len(self.rows))
+
+    def add(self, rows: Array) -> Array:
+        """Store rows over the oldest. Returns their places."""
+        places = np.arange(self.added, self.added + len(rows)) % len(self.rows)
+        self.rows[places] = rows
+        self.added += len(rows)
+        return places
+
+    def draw(self, count: int, random: np.random.Generator) -> Array:
+        """The places of `count` rows."""
+        return random.integers(len(self), size=count)
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"rows": self.rows[: len(self)], "added": self.added}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self.rows[: len(state["rows"])], self.added = state["rows"], state["added"]
+
+
+class SumTree:
+    """Draws leaves in proportion to their weights. Node k has children 2k and 2k + 1."""
+
+    def __init__(self, capacity: int) -> None:
+        self.depth = (capacity - 1).bit_length()
+        self.nodes = np.zeros(2 << self.depth)
+        self.leaves = self.nodes[1 << self.depth :]
+
+    def set(self, places: Array, weights: Array | float) -> None:
+        """Change some leaves."""
+        self.leaves[places] = weights
+        nodes, pairs = places + (1 << self.depth), self.nodes.reshape(-1, 2)
+        for _ in range(self.depth):
+            nodes = nodes >> 1
+            children = pairs[nodes]
+            self.nodes[nodes] = children[:, 0] + children[:, 1]
+
+    def draw(self, count: int, random: np.random.Generator) -> Array:
+        """One leaf from each of `count` equal strata of the total weight."""
+        mass = (np.arange(count) + random.random(count)) * (self.nodes[1] / count)
+        nodes = np.ones(count, np.int64)
+        for _ in range(self.depth):
+            left = self.nodes[2 * nodes]
+            right = (mass >= left) & (self.nodes[2 * nodes + 1] > 0)
+            mass -= left * right
+            nodes = 2 * nodes + right
+        return nodes - (1 << self.depth)
+
+
+class Ranking:
+    """Rank-based priorities for a replay's places: (1 / rank) ^ alpha, with new rows ranked first.
+
+    Sorting every row at each update would cost more than the update. So a changed error is ranked among
+    the errors as last sorted.
+    """
+
+    def __init__(self, capacity: int, alpha: float, beta: float) -> None:
+        self._alpha, self._beta = alpha, beta
+        self._tree = SumTree(capacity)
+        self._errors = np.full(capacity, np.inf, np.float32)
+        self._sorted = self._errors[:0]
+        self._unsorted = 0
+
+    def add(self, places: Array, stored: int) -> None:
+        """Note new rows. `stored` is how many the replay now holds."""
+        self._errors[places] = np.inf
+        self._unsorted += len(places)
+        if self._unsorted > RERANK_GROWTH * stored:
+            self._sorted, self._unsorted = np.sort(self._errors[:stored]), 0
+            places = np.arange(stored)
+        self._rank(places)
+
+    def draw(self, count: int, random: np.random.Generator) -> tuple[Array, Array]:
+        """Places, and their importance weights over the largest."""
+        places = self._tree.draw(count, random)
+        weights = self._tree.leaves[places] ** -self._beta
+        return places, (weights / weights.max()).astype(np.float32)
+
+    def update(self, places: Array, errors: Array) -> None:
+        """Take the squared TD errors of rows just learned from."""
+        self._errors[places] = errors
+        self._rank(places)
+
+    def _rank(self, places: Array) -> None:
+        larger = len(self._sorted) - np.searchsorted(self._sorted, self._errors[places], side="right")
+        self._tree.set(places, (1.0 + larger) ** -self._alpha)
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"all": (self._tree.nodes, self._errors, self._sorted, self._unsorted)}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self._tree.nodes[:], self._errors[:], self._sorted, self._unsorted = state["all"]

@@ -1,0 +1,41 @@
+"""Training episodes, summed up between two rows of the curves."""
+
+from typing import Any
+
+import numpy as np
+
+from pe_core.state import Array
+from pe_trainer.learner import Experience
+
+
+class Tally:
+    """Follows each lane's episode, and averages those that end."""
+
+    def __init__(self, terms: tuple[str, ...]) -> None:
+        self.episodes = 0
+        self._names = ("train/success", "train/steps", *(f"reward/{term}" for term in terms))
+        self._open = np.zeros((1, len(self._names)))
+        self._closed = np.zeros(len(self._names))
+        self._counted = 0
+
+    def add(self, experience: Experience, success: Array) -> None:
+        """Take one decision of each lane."""
+        ended = experience.ended
+        self._open = self._open + np.column_stack([success, np.ones(len(ended)), experience.terms.mean(1)])
+        self._closed += self._open[ended].sum(0)
+        self._open[ended] = 0.0
+        self.episodes += int(ended.sum())
+
+    def take(self) -> dict[str, float]:
+        """The means over the episodes that have ended since the last call. Rewards are per agent."""
+        count, self._counted = self.episodes - self._counted, self.episodes
+        if not count:
+            return {}
+        means, self._closed = self._closed / count, np.zeros_like(self._closed)
+        return dict(zip(self._names, means.tolist(), strict=True)) | {"reward/total": float(means[2:].sum())}
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"all": (self.episodes, self._open, self._closed, self._counted)}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self.episodes, self._open, self._closed, self._counted = state["all"]

@@ -1,0 +1,45 @@
+"""Trains in the batched simulator."""
+
+import time
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from threadpoolctl import threadpool_limits
+from tqdm import tqdm
+
+from pe_trainer.folder import RunFolder, check_folder
+from pe_trainer.plan import Budget, Plan
+from pe_trainer.practice import Practice
+from pe_trainer.run import Run
+
+BAR = "{desc} {percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}"
+
+
+def train(
+    plan: Plan, budget: Budget, out: Path, *, resume: bool = False, quiet: bool = False
+) -> dict[str, Any]:
+    """Train until the budget is used, and leave a run folder at `out`. Returns the run's totals."""
+    check_folder(out, resume=resume)
+    began = time.monotonic()
+    practice = Practice(plan)
+    run = Run(plan, budget)
+    run.parts["practice"] = practice
+    run.open(RunFolder(out, plan, resume=resume))
+    setup_s = time.monotonic() - began
+    title = f"{plan.algo} on {plan.game.name}"
+    with (
+        closing(run),
+        threadpool_limits(1),
+        tqdm(total=1.0, desc=title, bar_format=BAR, disable=quiet, mininterval=1) as bar,
+    ):
+        while run.progress < 1.0:
+            run.learn(*practice.collect(run.learner, run.progress))
+            if run.best:
+                bar.set_postfix_str(
+                    f"{run.learner.steps:,} steps, best {run.best['validation/worst']:.1%}", False
+                )
+            bar.update(min(run.progress, 1.0) - bar.n)
+        if practice.pool and practice.pool.rival:
+            practice.pool.rival.policy().save(run.folder.rival)
+        return run.finish() | {"setup_seconds": setup_s}
