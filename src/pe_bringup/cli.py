@@ -24,7 +24,9 @@ class LazyGroup(click.Group):
         return importlib.import_module(f"pe_bringup.commands.{COMMANDS[cmd_name]}").command
 
 
-@click.group(cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.group(
+    cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110}
+)
 @click.version_option(package_name="pe_bringup")
 def cli() -> None:
     """Multi-robot pursuit and evasion: train a team, score it, and run it as ROS 2 nodes."""

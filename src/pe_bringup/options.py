@@ -12,7 +12,9 @@ game = click.argument("game")
 overrides = click.option(
     "--set", "overrides", multiple=True, metavar="KEY=VALUE", help="Override a field of the game. Repeatable."
 )
-policy = click.option("--policy", metavar="POLICY", help=f"Who plays: {_PLAYER}. [default: the shipped policy]")
+policy = click.option(
+    "--policy", metavar="POLICY", help=f"Who plays: {_PLAYER}. [default: the shipped policy]"
+)
 opponent = click.option("--opponent", metavar="POLICY", help=f"Who it plays against: {_PLAYER}.")
 seed = click.option(
     "--seed", type=click.IntRange(0, 2**31 - 1), default=0, show_default=True, help="Fixes every random draw."

@@ -37,7 +37,7 @@ class Process:
         """Raise unless this is the clean end of the process that finishes the run."""
         if status or self.on_exit is not OnExit.FINISH:
             how = f"was killed by signal {-status}" if status < 0 else f"exited with status {status}"
-            raise PeError(f"the run ended early: {self.name} {how}")
+            raise PeError(f"The run ended early: {self.name} {how}.")
 
 
 @dataclass(frozen=True)

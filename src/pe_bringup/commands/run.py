@@ -1,0 +1,50 @@
+"""`pe run`. Its options are also the launch arguments of `pursuit.launch.py`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from pe_bringup import options
+
+
+@click.command("run")
+@options.game
+@options.overrides
+@click.option(
+    "--sim",
+    type=click.Choice(["gazebo", "builtin"]),
+    default="gazebo",
+    show_default=True,
+    help="The world that moves the robots.",
+)
+@options.policy
+@options.opponent
+@options.episodes(10)
+@options.seed
+@click.option(
+    "--rate",
+    type=click.FloatRange(min=0),
+    help="Simulated seconds per second: 1 is real time, 0 is flat out. [default: 1 with --gui, else 0]",
+)
+@click.option("--gui", is_flag=True, help="Open Gazebo's window.")
+@click.option(
+    "--picture",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Draw the first episodes: animated in a .gif, or as paths in a .png, .svg or .pdf.",
+)
+@click.option(
+    "--patience",
+    type=click.FloatRange(min=0, min_open=True),
+    default=5.0,
+    show_default=True,
+    help="Seconds for which a node may be silent before the run fails.",
+)
+@click.option("--network", is_flag=True, help="Keep the shell's discovery settings, so other hosts can join.")
+@options.as_json
+def command(**values: Any) -> None:
+    """Play GAME as a ROS 2 graph: a referee, and one node per robot."""
+    from pe_bringup import simulation, supervisor
+
+    with simulation.plan(**values) as plan:
+        supervisor.supervise(plan)

@@ -1,0 +1,31 @@
+"""The values of `pe run`'s options."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from pe_core.game import Game
+
+
+@dataclass(frozen=True)
+class RunSettings:
+    """`pe_bringup.commands.run` declares each one's meaning, bounds and default."""
+
+    game: str
+    overrides: Sequence[str]
+    sim: str
+    policy: str | None
+    opponent: str | None
+    episodes: int
+    seed: int
+    rate: float | None
+    gui: bool
+    picture: Path | None
+    patience: float
+    network: bool
+    as_json: bool
+
+    def players(self, game: Game) -> dict[str, str]:
+        """Who plays each team."""
+        first, *others = game.teams
+        return {first: self.policy or "learned"} | dict.fromkeys(others, self.opponent or game.default_opponent)

@@ -1,0 +1,106 @@
+"""Prepares a simulated run, and reports on it, for `pe run` and `ros2 launch` alike."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from importlib.util import find_spec
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import click
+import numpy as np
+
+from pe_bringup import isolation, options, table
+from pe_bringup.process import Plan
+from pe_bringup.run_settings import RunSettings
+from pe_core import Game, PeError, load_game, load_player
+from pe_core.files import write_atomic
+from pe_core.scores import Scores
+from pe_env_node.gazebo import bindings, gui, models
+from pe_env_node.report import Report
+
+
+@contextmanager
+def plan(**values: Any) -> Iterator[Plan]:
+    """Check the options of `pe run` before anything starts, and hold a ROS domain while the plan runs."""
+    settings = RunSettings(**values)
+    game = load_game(settings.game, settings.overrides)
+    _check(settings, game)
+    wanted = isolation.user_domain(os.environ)
+    environment = os.environ if settings.network else isolation.on_loopback(os.environ)
+    with isolation.claim_domain(wanted) as domain, TemporaryDirectory(prefix="pe-run-") as folder:
+        if domain != wanted:
+            click.echo(
+                f"Another run holds ROS domain {wanted}, so this one uses ROS_DOMAIN_ID={domain}.", err=True
+            )
+        game_file, report_file = Path(folder, "game.yaml"), Path(folder, "report.json")
+        write_atomic(game_file, game.to_json())
+        yield Plan(
+            table.simulation(settings, game, game_file, report_file),
+            isolation.in_domain(environment, domain),
+            partial(_conclude, settings, game, report_file),
+        )
+
+
+def _check(settings: RunSettings, game: Game) -> None:
+    if settings.sim == "gazebo":
+        models.model_for(game)
+        bindings.find()
+    if settings.gui:
+        if settings.sim != "gazebo":
+            raise PeError(
+                "--gui is Gazebo's window. Watch the built-in world in RViz, or draw it with --picture."
+            )
+        gui.find_gz()
+    for team, player in settings.players(game).items():
+        load_player(game, team, player)
+    if settings.picture:
+        from pe_analysis.picture import check_destination
+
+        check_destination(settings.picture)
+    if not find_spec("rclpy"):
+        raise PeError('This needs rclpy. Source a ROS 2, or install the extra `ros`: pip install ".[ros]".')
+
+
+def _conclude(settings: RunSettings, game: Game, report_file: Path) -> None:
+    if not report_file.exists():
+        raise PeError("The run ended early: the referee was stopped.")
+    report = Report.model_validate_json(report_file.read_text())
+    columns = np.array(
+        [(outcome.success, outcome.seconds, outcome.contacts) for outcome in report.outcomes]
+    ).T
+    players = list(settings.players(game).values())
+    result = {
+        "game": game.name,
+        "sim": settings.sim,
+        "policy": players[0],
+        "opponent": players[-1] if len(players) > 1 else None,
+        "seed": settings.seed,
+        **Scores(*columns).summary(),
+        "real_time_factor": report.simulated_s / report.wall_s,
+        "picture": settings.picture and str(settings.picture.absolute()),
+        "outcomes": [outcome.model_dump() for outcome in report.outcomes],
+    }
+    if settings.picture:
+        from pe_analysis.picture import draw
+
+        titles = [f"episode {outcome.episode + 1}: {outcome.describe()}" for outcome in report.outcomes]
+        draw(game, [np.array(path) for path in report.paths], titles, settings.picture)
+    options.show(result, _describe(result), as_json=settings.as_json)
+
+
+def _describe(result: dict[str, Any]) -> str:
+    (low, high), episodes = result["ci95"], result["episodes"]
+    against = f" against {result['opponent']}" if result["opponent"] else ""
+    lines = [
+        f"{result['game']} in {result['sim']}, {result['policy']}{against}",
+        f"  success   {episodes - result['failures']} of {episodes}: {result['success_rate']:.1%}"
+        f" (95% interval {low:.1%} to {high:.1%})",
+        *([f"  mean time {result['mean_success_s']:.1f} s to a success"] if result["mean_success_s"] else []),
+        f"  contacts  {result['contacts']}",
+        f"  speed     {result['real_time_factor']:.1f} times real time",
+        *([f"The episodes are drawn in {result['picture']}"] if result["picture"] else []),
+    ]
+    return "\n".join(lines)

@@ -1,0 +1,39 @@
+"""The processes of a simulated run."""
+
+from pathlib import Path
+
+from pe_bringup.process import OnExit, Process
+from pe_bringup.run_settings import RunSettings
+from pe_core.game import Game
+
+PICTURED_EPISODES = 6
+REFEREE_EXTRA_PATIENCE_S = 2.0
+"""The robots wait longer for the referee than it does for them, since Gazebo takes this long to start."""
+
+
+def simulation(settings: RunSettings, game: Game, game_file: Path, report_file: Path) -> list[Process]:
+    """Every node reads the resolved game from `game_file`, and the referee writes `report_file`."""
+    referee = _options(
+        sim=settings.sim,
+        episodes=settings.episodes,
+        seed=settings.seed,
+        rate=float(settings.gui) if settings.rate is None else settings.rate,
+        patience=settings.patience,
+        shown=settings.gui,
+        paths=PICTURED_EPISODES if settings.picture else 0,
+        report=report_file,
+    )
+    processes = [Process("referee", "pe_env_node", "env_node", [str(game_file), *referee], OnExit.FINISH)]
+    players = settings.players(game)
+    for index, robot in enumerate(game.robot_names):
+        patience = settings.patience + REFEREE_EXTRA_PATIENCE_S
+        policy = _options(policy=players[game.team_of(index)], seed=settings.seed, patience=patience)
+        processes.append(Process(robot, "pe_policy_node", "policy_node", [str(game_file), robot, *policy]))
+    if settings.gui:
+        processes.append(Process("gazebo_window", "pe_env_node.gazebo.gui", "gui_node"))
+    return processes
+
+
+def _options(**values: object) -> list[str]:
+    given = {name: value for name, value in values.items() if value is not None and value is not False}
+    return [f"--{name}" if value is True else f"--{name}={value}" for name, value in given.items()]

@@ -1,0 +1,62 @@
+"""The referee's command line."""
+
+import math
+from pathlib import Path
+
+import click
+
+from pe_ros.lifetime import run_node
+
+
+@click.command()
+@click.argument("spec", metavar="GAME")
+@click.option("--sim", type=click.Choice(["gazebo", "builtin"]), default="gazebo")
+@click.option("--episodes", type=click.IntRange(min=1), default=1)
+@click.option("--seed", type=click.IntRange(min=0), default=0)
+@click.option("--rate", type=click.FloatRange(min=0), default=0.0, help="1 is real time, 0 is flat out.")
+@click.option(
+    "--patience", type=float, default=math.inf, help="Fail when a robot is silent for this many seconds."
+)
+@click.option("--shown", is_flag=True, help="Publish the scene for Gazebo's window.")
+@click.option(
+    "--paths", type=click.IntRange(min=0), default=0, help="Episodes whose paths go into the report."
+)
+@click.option(
+    "--report", type=click.Path(dir_okay=False, path_type=Path), help="Write the results here, as JSON."
+)
+def command(
+    spec: str,
+    sim: str,
+    episodes: int,
+    seed: int,
+    rate: float,
+    patience: float,
+    shown: bool,
+    paths: int,
+    report: Path | None,
+) -> None:
+    """Referee GAME for the robots' nodes, in lock-step."""
+    from pe_core import load_game
+    from pe_core.files import write_atomic
+    from pe_core.match import Match
+    from pe_env_node.referee import Referee
+    from pe_env_node.world import open_world
+    from pe_ros.node import open_node
+
+    game = load_game(spec)
+    with open_node("referee", "/pe") as node:
+        world = open_world(sim, game, shown=shown)
+        referee = Referee(node, Match(game, seed, world.advance), world, rate, patience)
+        for episode in range(episodes):
+            outcome = referee.play(episode, keep_path=episode < paths)
+            click.echo(f"[{episode + 1}/{episodes}] {outcome.describe()}", err=True)
+        if report:
+            write_atomic(report, referee.report.model_dump_json())
+
+
+def main() -> None:
+    run_node(command)
+
+
+if __name__ == "__main__":
+    main()

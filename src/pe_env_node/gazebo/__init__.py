@@ -1,0 +1,1 @@
+"""The Gazebo world: gz-sim, stepped inside the referee's own process."""

@@ -1,0 +1,65 @@
+"""Gazebo's window, attached to the referee's server through the partition in the environment."""
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import click
+
+from pe_ros.lifetime import raise_if_stopping, run_node
+
+_POLL_S = 0.1
+
+
+def find_gz() -> str:
+    """The `gz` program, for a machine with a display."""
+    from pe_core.errors import PeError
+
+    if not (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
+        raise PeError(
+            "--gui needs a display, and DISPLAY is not set. --picture draws the episodes without one"
+        )
+    if program := shutil.which("gz", path=_environment()["PATH"]):
+        return program
+    raise PeError("--gui needs the `gz` program, from gz-tools, and it is not on PATH")
+
+
+def _environment() -> dict[str, str]:
+    """What activating a conda environment would set, since `.venv/bin/pe` runs without that."""
+    prefix = Path(sys.prefix)
+    resources = {"OGRE_RESOURCE_PATH": prefix / "lib/OGRE", "OGRE2_RESOURCE_PATH": prefix / "lib/OGRE-Next"}
+    return {
+        **{name: str(folder) for name, folder in resources.items() if folder.is_dir()},
+        **os.environ,
+        "PATH": f"{prefix / 'bin'}{os.pathsep}{os.environ.get('PATH', os.defpath)}",
+    }
+
+
+@click.command()
+def command() -> None:
+    """Show the running simulation until the window is closed."""
+    from pe_env_node.gazebo.scene import worlds_folder
+
+    arguments = [find_gz(), "sim", "-g", "--gui-config", str(worlds_folder() / "gui.config")]
+    window = subprocess.Popen(arguments, env=_environment(), start_new_session=True)
+    try:
+        while window.poll() is None:
+            raise_if_stopping()
+            time.sleep(_POLL_S)
+    finally:
+        if window.poll() is None:
+            os.killpg(window.pid, signal.SIGKILL)  # it holds no state, and has inherited the blocked signals
+            window.wait()
+    sys.exit(1 if window.returncode else 0)
+
+
+def main() -> None:
+    run_node(command)
+
+
+if __name__ == "__main__":
+    main()

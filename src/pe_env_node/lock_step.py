@@ -1,0 +1,81 @@
+"""One step's exchange with the robots: tracks out, and each robot's command with the same stamp back."""
+
+import time
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+
+from geometry_msgs.msg import TwistStamped
+from rclpy.node import Node
+
+from pe_core.errors import PeError
+from pe_core.game import Game
+from pe_core.state import Body, Pair
+from pe_ros import convert, topics
+from pe_ros.health import Health
+from pe_ros.node import spin_until
+
+REPEAT_S = 0.5
+"""A step that lasts this long is sent again. That reaches a node that starts late, whatever discovery
+has lost, and tells the others that the referee is alive."""
+
+
+class LockStep:
+    """Nothing here depends on timing, so a loaded machine plays the same episodes, only later."""
+
+    def __init__(self, node: Node, game: Game, health: Health, patience_s: float) -> None:
+        self._node = node
+        self._game = game
+        self._health = health
+        self._patience_s = patience_s
+        self._stamp_ns = -1
+        self._commands: dict[int, Pair] = {}
+        self._writers = [convert.TracksWriter() for _ in game.robot_names]
+        self._publishers = [topics.tracks(name).publisher(node) for name in game.robot_names]
+        for robot, name in enumerate(game.robot_names):
+            topics.cmd_vel(name).subscribe(node, partial(self._on_command, robot))
+
+    def exchange(
+        self, stamp_ns: int, episode: int, tracks: Sequence[Mapping[str, Body]], owes: Callable[[int], bool]
+    ) -> list[Pair]:
+        """Each robot's command. It also waits for every robot that `owes` something else for this step."""
+        self._stamp_ns, self._commands = stamp_ns, {}
+        stamp = convert.to_time(stamp_ns)
+        for writer, publisher, seen in zip(self._writers, self._publishers, tracks, strict=True):
+            writer.write(stamp, episode, seen)
+            publisher.publish(writer.message)
+
+        def silent() -> list[str]:
+            return [
+                name for k, name in enumerate(self._game.robot_names) if k not in self._commands or owes(k)
+            ]
+
+        waited_s = 0.0
+        while not spin_until(self._node, lambda: not silent(), REPEAT_S):
+            waited_s += REPEAT_S
+            if waited_s >= self._patience_s:
+                raise PeError(
+                    f"{', '.join(silent())} did not answer the referee within {self._patience_s:g} s."
+                    " If it is only slow, raise --patience."
+                )
+            self._repeat()
+        return [self._commands[robot] for robot in range(self._game.robots)]
+
+    def hold_until(self, monotonic_s: float) -> None:
+        """Stay on this step until then."""
+        while (left_s := monotonic_s - time.monotonic()) > 0:
+            spin_until(self._node, lambda: False, min(left_s, REPEAT_S))
+            if left_s > REPEAT_S:
+                self._repeat()
+
+    def _repeat(self) -> None:
+        for writer, publisher in zip(self._writers, self._publishers, strict=True):
+            publisher.publish(writer.message)
+
+    def _on_command(self, robot: int, message: TwistStamped) -> None:
+        try:
+            command = convert.read_command(self._game, message)
+        except PeError as error:
+            self._health.drop("commands", f"{self._game.robot_names[robot]}: {error}")
+            return
+        if convert.stamp_of(message) == self._stamp_ns:
+            self._commands.setdefault(robot, command)

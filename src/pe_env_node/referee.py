@@ -1,0 +1,88 @@
+"""Plays episodes in lock-step: sense, ask the robots, move the world, judge."""
+
+import time
+
+from rclpy.node import Node
+from std_msgs.msg import String
+
+from pe_core.match import Match
+from pe_core.state import SUCCESS, Pair
+from pe_env_node.lock_step import LockStep
+from pe_env_node.report import Outcome, Report
+from pe_env_node.transitions import TransitionFeed
+from pe_env_node.views import Views
+from pe_env_node.world import World
+from pe_ros import topics
+from pe_ros.convert import NS_PER_S
+from pe_ros.events import Events
+from pe_ros.health import Health
+
+
+class Referee:
+    """`rate` is simulated seconds per second, or 0 for flat out."""
+
+    def __init__(self, node: Node, match: Match, world: World, rate: float, patience_s: float) -> None:
+        self.report = Report()
+        self._match = match
+        self._world = world
+        self._rate = rate
+        self._tick_ns = round(match.game.tick_s * NS_PER_S)
+        self._stamp_ns = 0
+        self._started_s: float | None = None
+        self._due_s = 0.0
+        self._health = Health(node)
+        self._events = Events(node)
+        self._robots = LockStep(node, match.game, self._health, patience_s)
+        self._feed = TransitionFeed(node, match, self._health)
+        self._views = Views(node, match.game)
+        topics.GAME.publisher(node).publish(String(data=match.game.to_json()))
+
+    def play(self, episode: int, *, keep_path: bool = False) -> Outcome:
+        """Play one episode, and add it to the report."""
+        match = self._match
+        match.begin(episode)
+        self._world.place(match.bodies)
+        self._stamp_ns += (
+            self._tick_ns
+        )  # the start of an episode never shares a stamp with the end of the last
+        self._events.publish("episode_start", self._stamp_ns, episode=episode, seed=match.seed)
+        self._health.values["episode"] = episode
+        self._views.publish(self._stamp_ns, match.bodies)
+        path = [self._poses()]
+        while match.running:
+            self._feed.played(match.step(self._ask_robots()))
+            self._elapse(1)
+            if keep_path:
+                path.append(self._poses())
+        success, seconds = match.episode.outcome == SUCCESS, match.seconds
+        if braking_ticks := match.brake():
+            self._elapse(braking_ticks)
+        outcome = Outcome(episode=episode, success=success, seconds=seconds, contacts=match.episode.contacts)
+        self._events.publish("episode_end", self._stamp_ns, **outcome.model_dump())
+        self.report.outcomes.append(outcome)
+        self.report.paths += [path] * keep_path
+        return outcome
+
+    def _ask_robots(self) -> list[Pair]:
+        match = self._match
+        self._feed.expect(self._stamp_ns)
+        tracks = [match.tracks(robot) for robot in range(match.game.robots)]
+        commands = self._robots.exchange(self._stamp_ns, match.episode.index, tracks, self._feed.owes)
+        if self._started_s is None:
+            self._started_s = self._due_s = time.monotonic()
+        return commands
+
+    def _elapse(self, ticks: int) -> None:
+        """Move the clock on, no faster than the rate, and show the new state."""
+        seconds = ticks * self._match.game.tick_s
+        if self._rate:
+            # After a stall it plays on at the rate, and does not rush to catch up.
+            self._due_s = max(self._due_s + seconds / self._rate, time.monotonic())
+            self._robots.hold_until(self._due_s)
+        self._stamp_ns += ticks * self._tick_ns
+        self._views.publish(self._stamp_ns, self._match.bodies)
+        self.report.simulated_s += seconds
+        self.report.wall_s = time.monotonic() - (self._started_s or 0.0)
+
+    def _poses(self) -> list[tuple[float, float, float]]:
+        return [(body.x, body.y, body.yaw) for body in self._match.bodies]

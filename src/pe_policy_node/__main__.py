@@ -1,0 +1,45 @@
+"""The policy node's command line."""
+
+import math
+
+import click
+
+from pe_ros.lifetime import run_node
+
+
+@click.command()
+@click.argument("spec", metavar="GAME")
+@click.argument("robot")
+@click.option("--policy", help="Who plays this robot. [default: the shipped policy]")
+@click.option("--seed", type=click.IntRange(min=0), default=0, help="Fixes the player's random draws.")
+@click.option("--patience", type=float, default=math.inf, help="Fail after this many seconds with no tracks.")
+def command(spec: str, robot: str, policy: str | None, seed: int, patience: float) -> None:
+    """Play ROBOT of GAME from its own tracks."""
+    from pe_core import PeError, load_game, load_player
+    from pe_core.errors import unknown
+    from pe_core.pilot import Pilot
+    from pe_policy_node.node import PolicyNode
+    from pe_ros.node import open_node, spin_until
+
+    game = load_game(spec)
+    if robot not in game.robot_names:
+        raise unknown("robot", robot, game.robot_names)
+    index = game.robot_names.index(robot)
+    pilot = Pilot(game, index, load_player(game, game.team_of(index), policy), seed)
+    with open_node("policy", f"/{robot}") as node:
+        player, answers = PolicyNode(node, pilot), 0
+
+        def answered_again() -> bool:
+            return player.answers > answers
+
+        while spin_until(node, answered_again, patience):
+            answers = player.answers
+    raise PeError(f"The referee sent {robot} no tracks for {patience:g} s.")
+
+
+def main() -> None:
+    run_node(command)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,63 @@
+"""Answers each tracks message with a command of the same stamp. It has no clock of its own."""
+
+from geometry_msgs.msg import TwistStamped
+from rclpy.node import Node
+from sensor_msgs.msg import MultiDOFJointState
+from std_msgs.msg import UInt8MultiArray
+
+from pe_core.errors import PeError
+from pe_core.pilot import Decision, Pilot
+from pe_core.policy import Policy
+from pe_ros import convert, topics
+from pe_ros.events import Events
+from pe_ros.health import Health
+
+
+class PolicyNode:
+    """Callbacks run one at a time, so new weights always arrive between two steps."""
+
+    def __init__(self, node: Node, pilot: Pilot) -> None:
+        self.answers = 0
+        self._pilot = pilot
+        self._stamp_ns: int | None = None
+        self._episode: int | None = None
+        self._decision: Decision | None = None
+        robot = pilot.game.robot_names[pilot.robot]
+        self._robot = robot
+        self._command = TwistStamped()
+        self._command.header.frame_id = f"{robot}/base_link"
+        self._health = Health(node)
+        self._events = Events(node)
+        self._commands = topics.cmd_vel(robot).publisher(node)
+        self._decisions = topics.decision(robot).publisher(node)
+        topics.weights(pilot.team).subscribe(node, self.on_weights)
+        topics.tracks(robot).subscribe(node, self.on_tracks)
+
+    def on_tracks(self, message: MultiDOFJointState) -> None:
+        try:
+            episode, tracks = convert.read_tracks(message)
+        except PeError as error:
+            self._health.drop("tracks", error)
+            return
+        stamp_ns = convert.stamp_of(message)
+        if stamp_ns != self._stamp_ns:  # a repeated step gets the same answer again
+            if episode != self._episode:
+                self._pilot.begin(episode)
+            self._stamp_ns, self._episode = stamp_ns, episode
+            command, self._decision = self._pilot.step(tracks)
+            self._command.header.stamp = message.header.stamp
+            convert.write_command(self._pilot.game, command, self._command.twist)
+        if self._decision and self._decisions.get_subscription_count():
+            self._decisions.publish(convert.write_decision(stamp_ns, episode, self._decision))
+        self._commands.publish(self._command)
+        self.answers += 1
+
+    def on_weights(self, message: UInt8MultiArray) -> None:
+        try:
+            policy = Policy.from_bytes(bytes(message.data))
+            self._pilot.swap(policy)
+        except PeError as error:
+            self._health.drop("weights", error)
+            return
+        self._health.values["weights_version"] = policy.version
+        self._events.publish("weights", self._stamp_ns or 0, robot=self._robot, version=policy.version)
