@@ -22,7 +22,7 @@ class Batch(NamedTuple):
     minds: Array
     views: Array  # (envs, robots, bodies), or no bodies in a game that sees all
     players: Array  # (envs, robots): a script's number, or EXTERNAL
-    actions: Array  # (envs, robots, 2); scripted players write their first tick's here
+    actions: Array  # (envs, robots, 2); after a step, the mean of those played, scripts' included
 
 
 def advance(
@@ -44,15 +44,8 @@ def advance(
         minds, views = all_minds[env], all_views[env]
         _clear(terms[env])
         if episode.outcome == RUNNING:
-            for me in range(game.robots):
-                play.hold(minds[me], actions[env, me, 0], actions[env, me, 1])
             for tick in range(game.decision_ticks):
-                for me in range(game.robots):
-                    mind = minds[me]
-                    play.think(game, players[env, me], bodies if game.sees_all else views[me], me, mind)
-                    play.send(game, bodies, drives, me, mind.command_0, mind.command_1)
-                    if tick == 0:
-                        actions[env, me, 0], actions[env, me, 1] = mind.action_0, mind.action_1
+                _command(game, bodies, drives, minds, views, players[env], actions[env], tick)
                 game.move(bodies, drives)
                 play.end_tick(game, episode, bodies, drives, terms[env])
                 _look(game, bodies, drives, views)
@@ -81,6 +74,29 @@ def advance(
             for me in range(game.robots):
                 for feature in range(obs.shape[2]):
                     obs[env, me, feature] = final_obs[env, me, feature]
+
+
+@kernel
+def _command(
+    game: Game,
+    bodies: Bodies,
+    drives: Drives,
+    minds: Array,
+    views: Array,
+    players: Array,
+    actions: Array,
+    tick: int,
+) -> None:
+    """Every robot's command for one tick of a decision."""
+    for me in range(game.robots):
+        mind = minds[me]
+        if tick == 0:
+            play.hold(mind, actions[me, 0], actions[me, 1])
+            actions[me, 0] = actions[me, 1] = 0.0
+        play.think(game, players[me], bodies if game.sees_all else views[me], me, mind)
+        play.send(game, bodies, drives, me, mind.command_0, mind.command_1)
+        actions[me, 0] += (mind.action_0 - actions[me, 0]) / (tick + 1)
+        actions[me, 1] += (mind.action_1 - actions[me, 1]) / (tick + 1)
 
 
 @kernel

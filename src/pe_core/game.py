@@ -101,6 +101,10 @@ class Game(Config):
         """Turn the action that `mind` holds into the command that the robot is sent."""
         return mind.action_0, mind.action_1
 
+    def limit(self, body: Body, first: float, second: float) -> Pair:  # noqa: ARG002
+        """Hold a command from outside, which `command` may not have made, to what the robot can do."""
+        return first, second
+
     def actuate(self, drive: Drive, first: float, second: float) -> None:
         """Pass a command on to the motors."""
         drive.command_0, drive.command_1 = first, second

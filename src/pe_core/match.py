@@ -67,7 +67,9 @@ class Match:
 
     def _move(self, commands: Sequence[Pair]) -> None:
         for robot, command in enumerate(commands):
-            play.send(self.game, self.bodies, self.drives, robot, *command)
+            play.send(
+                self.game, self.bodies, self.drives, robot, *self.game.limit(self.bodies[robot], *command)
+            )
         if self._advance is None:
             self.game.move(self.bodies, self.drives)
         else:

@@ -35,7 +35,7 @@ def contract(game: Game, team: str) -> dict[str, Any]:
 
 @dataclass(frozen=True, eq=False)
 class Policy:
-    """A team's actors: a lens, ReLU layers, and tanh on each output, or on the length of a disc action."""
+    """A team's actors: a lens, ReLU layers, and tanh on each output or on a disc action's length."""
 
     game: Game
     team: str

@@ -6,7 +6,7 @@ import math
 from typing import TYPE_CHECKING
 
 from pe_core.dice import uniform
-from pe_core.geometry import FAR, clip, distance, trim, unit
+from pe_core.geometry import FAR, clip, distance, length, trim, unit
 from pe_core.kernel import kernel
 from pe_core.state import UNSEEN, Bodies, Body, Mind, Pair
 
@@ -19,6 +19,7 @@ JANOSOV_PREDICTION = 0.8
 JANOSOV_REPULSION = 0.6
 VORONOI_STRIKE = 2.0
 WALL_REPULSION = 0.3
+DETOUR_RADII = 1.7
 LEAST_GAP = 1e-3
 
 
@@ -58,6 +59,40 @@ def lead(own: Body, target: Body, share: float) -> Pair:
     """Aim where the target will be after `share` of the time needed to reach where it is."""
     ahead_s = share * distance(own, target) / own.top_speed
     return unit(target.x + ahead_s * target.vx - own.x, target.y + ahead_s * target.vy - own.y)
+
+
+@kernel
+def detour(game: Hunt, view: Bodies, me: int, aim: Pair, within: float) -> Pair:
+    """`aim`, or the tangent past the first obstacle that it would hit `within` this distance."""
+    own = view[me]
+    blocker, first = -1, within
+    for index in range(game.robots, len(view)):
+        dx, dy = view[index].x - own.x, view[index].y - own.y
+        ahead, left = dx * aim[0] + dy * aim[1], dy * aim[0] - dx * aim[1]
+        wide = view[index].radius + DETOUR_RADII * own.radius
+        if 0.0 < ahead < first and abs(left) < wide and view[index].age_s < UNSEEN:
+            blocker, first = index, ahead
+    if blocker < 0:
+        return aim
+    other = view[blocker]
+    wide = other.radius + DETOUR_RADII * own.radius
+    nx, ny = unit(other.x - own.x, other.y - own.y)
+    side = 1.0 if nx * aim[1] - ny * aim[0] > 0.0 else -1.0
+    if not _has_room(game, view, own, blocker, other.x - side * wide * ny, other.y + side * wide * nx):
+        side = -side
+    sin = side * min(1.0, wide / max(distance(own, other), LEAST_GAP))
+    cos = math.sqrt(1.0 - sin * sin)
+    return nx * cos - ny * sin, ny * cos + nx * sin
+
+
+@kernel
+def _has_room(game: Hunt, view: Bodies, own: Body, beside: int, x: float, y: float) -> bool:
+    gap = min(0.5 * game.width - abs(x), 0.5 * game.height - abs(y))
+    for index in range(game.robots, len(view)):
+        other = view[index]
+        if index != beside and other.age_s < UNSEEN:
+            gap = min(gap, length(other.x - x, other.y - y) - other.radius)
+    return gap > own.radius
 
 
 @kernel

@@ -113,7 +113,7 @@ class Env:
         return self._run()
 
     def last_actions(self, team: str) -> Array:
-        """The actions that began the last step, scripted ones included."""
+        """The actions of the last step. A script's is its mean over the step's ticks."""
         return self.state.actions[:, self._slices[team], : self.game.action_size].copy()
 
     @property

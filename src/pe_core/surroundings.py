@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 from pe_core.game import Layout
 from pe_core.geometry import distance, next_nearest, unit
 from pe_core.kernel import kernel
+from pe_core.scripted import detour
 from pe_core.state import Array, Bodies, Body, Pair
 
 if TYPE_CHECKING:
@@ -24,6 +25,7 @@ EVADER_SLOTS = (3, 1, 3)
 
 WALL_VECTORS = 4
 NEAR_M = 0.25
+SWERVE_M = 1.0
 
 
 def layout(pursuer: bool) -> Layout:
@@ -35,7 +37,7 @@ def layout(pursuer: bool) -> Layout:
         for name in (f"{kind}_{k}" for k in range(count)):
             vectors += [f"{name}.position", f"{name}.{'nearness' if kind == 'obstacle' else 'velocity'}"]
             scalars += [f"{name}.present"]
-    return Layout(tuple(vectors), tuple(scalars))
+    return Layout(tuple(vectors), (*scalars, "swerve_ahead", "swerve_to_opponent_0"))
 
 
 @kernel
@@ -49,10 +51,12 @@ def observe(game: Pursuit, view: Bodies, me: int, out: Array) -> None:
     own, slots = view[me], _slots(me < game.pursuers)
     frame = (math.cos(own.yaw), math.sin(own.yaw))
     scalars = 2 * WALL_VECTORS + 4 * (slots[0] + slots[1] + slots[2])
+    swerves = scalars + 2 + WALL_VECTORS + slots[0] + slots[1] + slots[2]
     for feature in range(len(out)):
         out[feature] = 0.0
     out[scalars] = (own.vx * frame[0] + own.vy * frame[1]) / own.top_speed
     out[scalars + 1] = own.turn / game.top_turn
+    out[swerves] = _swerve(game, view, me, frame, SWERVE_M)
     _walls(game, own, frame, out, 0, scalars + 2)
     groups = (game.other_side(me), game.own_side(me), (game.robots, len(view)))
     taken = 0
@@ -73,7 +77,17 @@ def observe(game: Pursuit, view: Bodies, me: int, out: Array) -> None:
             out[scalars + 2 + WALL_VECTORS + slot] = 1.0
             if slot == 0:
                 _walls(game, other, frame, out, WALL_VECTORS, scalars + 4)
+                out[swerves + 1] = _swerve(
+                    game, view, me, unit(other.x - own.x, other.y - own.y), distance(own, other)
+                )
         taken += slots[group]
+
+
+@kernel
+def _swerve(game: Pursuit, view: Bodies, me: int, aim: Pair, within: float) -> float:
+    """The angle by which a direction must turn to pass the obstacles `within` this distance."""
+    x, y = detour(game, view, me, aim, within)
+    return math.atan2(y * aim[0] - x * aim[1], x * aim[0] + y * aim[1])
 
 
 @kernel

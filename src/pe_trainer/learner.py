@@ -16,7 +16,9 @@ from pe_trainer.networks import Stack, squash
 from pe_trainer.returns import Frame
 from pe_trainer.settings import Settings
 
-IMITATION_EPOCHS = 8
+IMITATION_ROUNDS = 3
+IMITATION_EPOCHS = 6
+IMITATION_HUBER = 0.1
 IMITATION_BATCH = 256
 IMITATION_LR = 5e-3
 
@@ -57,7 +59,7 @@ class Learner:
         self.lens = make_lens(settings.lens, game, team)
         self.random = np.random.default_rng(seed)
         self.generator = torch.Generator().manual_seed(seed)
-        self.steps = self.updates = 0
+        self.steps = self.updates = self._turns = 0
         sizes = (self.lens.size, *settings.hidden, game.action_size)
         self.actor = Stack(1 if settings.shared else self.agents, sizes, self.generator)
         if init is not None:
@@ -78,8 +80,11 @@ class Learner:
 
     @property
     def teacher(self) -> str | None:
-        """The script that should play for this team now, if any."""
-        return None if self._taught else self.game.teachers[self.team]
+        """The script that should play for this team now, if any.
+
+        While it is imitated it takes every other decision, so that it shows how to mend the actors' errors.
+        """
+        return None if self._taught or self._turns % 2 else self.game.teachers[self.team]
 
     def policy(self, **about: Any) -> Policy:
         """The actors as they are now."""
@@ -201,7 +206,7 @@ class Learner:
     def state_dict(self) -> dict[str, Any]:
         """All that decides what the learner does next."""
         state = {name: part.state_dict() for name, part in self.parts.items()}
-        own = (self.steps, self.updates, self._taught, self._lessons, self.frames)
+        own = (self.steps, self.updates, self._turns, self._taught, self._lessons, self.frames)
         return state | {
             "own": own,
             "random": self.random.bit_generator.state,
@@ -212,26 +217,32 @@ class Learner:
         """Go on from a saved state."""
         for name, part in self.parts.items():
             part.load_state_dict(state[name])
-        self.steps, self.updates, self._taught, self._lessons, frames = state["own"]
+        self.steps, self.updates, self._turns, self._taught, self._lessons, frames = state["own"]
         self.frames = [Frame(*frame) for frame in frames]
         self.random.bit_generator.state = state["random"]
         self.generator.set_state(state["torch"])
 
     def _study(self, experience: Experience) -> None:
-        """Note what the teacher did; with enough noted, fit the actors to it."""
-        inputs, frame = self.lens.look(experience.obs)
-        self._lessons.append((np.array(inputs), self.lens.to_output(experience.action, frame)))
-        if self.steps < self.settings.imitation_steps:
+        """Note what the teacher did, and fit the actors to all such notes after each round."""
+        if self.teacher:
+            inputs, frame = self.lens.look(experience.obs)
+            self._lessons.append((np.array(inputs), self.lens.to_output(experience.action, frame)))
+        self._turns += 1
+        before, now = (
+            IMITATION_ROUNDS * steps // self.settings.imitation_steps
+            for steps in (self.steps - len(experience.obs), self.steps)
+        )
+        if now == before:
             return
         seen, done = (torch.from_numpy(np.concatenate(part)) for part in zip(*self._lessons, strict=True))
-        batches = [torch.randperm(len(seen), generator=self.generator) for _ in range(IMITATION_EPOCHS)]
-        batches = list(torch.cat(batches).split(IMITATION_BATCH))
+        epochs = IMITATION_EPOCHS * (2 if now >= IMITATION_ROUNDS else 1)
+        order = torch.cat([torch.randperm(len(seen), generator=self.generator) for _ in range(epochs)])
+        batches = order.split(IMITATION_BATCH)
         optimiser = torch.optim.Adam(self.actor.tensors, IMITATION_LR, fused=True)
         for index, rows in enumerate(batches):
             optimiser.param_groups[0]["lr"] = IMITATION_LR * (1.0 - index / len(batches))
             raw = self.raw_outputs(seen[rows])
-            loss = (
-                self.squash(raw) - done[rows]
-            ).square().mean() + self.settings.saturation * raw.square().mean()
-            self.descend(loss, self.actor, optimiser)
-        self._lessons, self._taught = [], True
+            error = torch.nn.functional.smooth_l1_loss(self.squash(raw), done[rows], beta=IMITATION_HUBER)
+            self.descend(error + self.settings.saturation * raw.square().mean(), self.actor, optimiser)
+        if now >= IMITATION_ROUNDS:
+            self._lessons, self._taught = [], True

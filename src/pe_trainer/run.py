@@ -9,7 +9,7 @@ from tensorboardX import SummaryWriter
 
 from pe_core.errors import PeError
 from pe_core.evaluation import score
-from pe_core.players import ladder, load_player
+from pe_core.players import Player, ladder, load_player
 from pe_core.policy import Policy
 from pe_core.state import Array
 from pe_trainer import checkpoint
@@ -47,7 +47,8 @@ class Run:
         self.rows: list[dict[str, float]] = []
         self.best: dict[str, float] = {}
         names = [plan.opponent] if plan.opponent else ladder(game, other) if other else []
-        self._rungs = {name: load_player(game, other, name) for name in names if other} or {"none": None}
+        rungs: dict[str, Player | None] = {name: load_player(game, other, name) for name in names if other}
+        self._rungs = rungs or {"none": None}
         self._next_review = 0 if init else max(plan.settings.imitation_steps, 1)
 
     def open(self, folder: RunFolder) -> None:
@@ -68,6 +69,15 @@ class Run:
     def seconds(self) -> float:
         """Training time so far: imitation, validation and checkpoints included."""
         return time.monotonic() - self._began
+
+    @property
+    def totals(self) -> dict[str, int]:
+        """What has been done so far."""
+        return {
+            "env_steps": self.learner.steps,
+            "updates": self.learner.updates,
+            "episodes": self.tally.episodes,
+        }
 
     @property
     def progress(self) -> float:
@@ -97,7 +107,7 @@ class Run:
         haste = -1.0 if plan.team == plan.game.check_team(None) else 1.0
         worst = min(rates.values())
         merit = worst + TIME_WEIGHT * haste * float(np.mean(times))
-        row = {"env_steps": steps, "updates": self.learner.updates, "episodes": self.tally.episodes}
+        row: dict[str, float] = {**self.totals}
         row |= {"seconds": round(self.seconds, 3), "validation/worst": worst, "validation/merit": merit}
         row |= rates | self.tally.take() | self.extra
         self.rows.append(row)
@@ -128,12 +138,7 @@ class Run:
             self.review()
         seconds = self.seconds
         self.save()
-        totals = {
-            "env_steps": self.learner.steps,
-            "updates": self.learner.updates,
-            "episodes": self.tally.episodes,
-        }
-        return totals | {"seconds": seconds, "best": self.best, "policy": str(self.folder.best)}
+        return {**self.totals, "seconds": seconds, "best": self.best, "policy": str(self.folder.best)}
 
     def close(self) -> None:
         """Give up the folder."""

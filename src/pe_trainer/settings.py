@@ -1,7 +1,7 @@
 """The settings of each learner, and the algorithms, which are presets of them."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from pydantic import Field
 

@@ -172,10 +172,11 @@ class Hunt(Game):
             return scripted.wander(mind, self.wander_s, self.tick_s)
         if me >= self.pursuers:
             return scripted.potential(self, view, me) if player == POTENTIAL else self.lookahead(view, me)
+        apart = distance(view[me], view[target])
         if player == JANOSOV:
-            return scripted.janosov(self, view, me, target)
+            return scripted.detour(self, view, me, scripted.janosov(self, view, me, target), apart)
         if player == VORONOI:
-            return scripted.voronoi(self, view, me, target)
+            return scripted.detour(self, view, me, scripted.voronoi(self, view, me, target), apart)
         return scripted.lead(view[me], view[target], 0.5 if player == LEAD else 0.0)
 
     def lookahead(self, view: Bodies, me: int) -> Pair:

@@ -216,6 +216,10 @@ class Pursuit(Hunt):
         speed, turn = unicycle.within_wheels(speed, turn, top, self.half_track)
         return safe_command(self, view, me, mind, speed, turn) if self.safety_filter else (speed, turn)
 
+    def limit(self, body: Body, first: float, second: float) -> Pair:
+        """No wheel exceeds the top speed."""
+        return unicycle.within_wheels(first, second, body.top_speed, self.half_track)
+
     def actuate(self, drive: Drive, first: float, second: float) -> None:
         """Apply the robot's flaws. Every world then applies the base's own acceleration limits."""
         speed, turn = unicycle.delayed(drive, first, second, self.tick_s)
