@@ -60,8 +60,7 @@ def import_object(spec: str) -> Any:
 
 def _explain(model: type[BaseModel], problem: Mapping[str, Any], data: Any, origin: str) -> str:
     path = problem["loc"]
-    line = _line_of(data, path)
-    place = f"{origin}, line {line}: " if origin and line else f"{origin}: " if origin else ""
+    place = f"{place_of(data, path, origin)}: " if origin else ""
     if problem["type"] == "extra_forbidden":
         return f"{place}{unknown('field', str(path[-1]), _model_at(model, path[:-1]).model_fields)}"
     cause = problem["msg"].removeprefix("Value error, ")
@@ -71,15 +70,15 @@ def _explain(model: type[BaseModel], problem: Mapping[str, Any], data: Any, orig
     return f"{place}{'.'.join(map(str, path))}: {cause}{given}"
 
 
-def _line_of(data: Any, path: Iterable[Any]) -> int | None:
-    """The line of the deepest part of `path` that the parsed YAML holds."""
+def place_of(data: Any, path: Iterable[Any], origin: str) -> str:
+    """The file `origin`, and the line of the deepest part of `path` that its parsed YAML holds."""
     line = None
     for key in path:
         positions = getattr(getattr(data, "lc", None), "data", None) or {}
         if key not in positions:
             break
         line, data = positions[key][0] + 1, data[key]
-    return line
+    return f"{origin}, line {line}" if line else origin
 
 
 def _model_at(model: type[BaseModel], path: Iterable[Any]) -> type[BaseModel]:

@@ -21,11 +21,11 @@ PRESETS: dict[str, Game] = {
 
 
 def load_game(spec: str | Path | Game, overrides: Iterable[str] = ()) -> Game:
-    """A preset, a game file or `module:Name`, with `key=value` overrides."""
+    """A preset, a game or fleet file, or `module:Name`, with `key=value` overrides."""
     if isinstance(spec, Game):
         game = spec if spec.name else spec.replace(name=f"{type(spec).__module__}:{type(spec).__name__}")
     elif spec not in PRESETS and (Path(spec).is_file() or Path(spec).suffix in {".yaml", ".yml"}):
-        game = game_from_dict(read_yaml(Path(spec)), str(spec))
+        game = _from_file(Path(spec))
     else:
         game = _named(str(spec))
     return game.replace(**parse_overrides(overrides))
@@ -56,6 +56,15 @@ def check_format(found: object, newest: int, origin: str) -> None:
             f"{origin} has format version {found!r}, and this release of pe reads up to {newest}."
             " If it comes from a newer release, upgrade pe."
         )
+
+
+def _from_file(path: Path) -> Game:
+    data = read_yaml(path)
+    if data.keys().isdisjoint({"arena", "robots"}):
+        return game_from_dict(data, str(path))
+    from pe_core.deploy.fleet import Fleet
+
+    return Fleet(path, data).game
 
 
 def _named(name: str) -> Game:

@@ -12,6 +12,7 @@ from pe_core.errors import PeError
 from pe_core.game import Layout
 from pe_core.games.hunt import Hunt, redefault
 from pe_core.geometry import FAR, clip, distance, length, wall_gap, wrap
+from pe_core.names import RobotName
 from pe_core.safety import safe_command
 from pe_core.scripted import HEADINGS
 from pe_core.state import (
@@ -56,6 +57,7 @@ class Pursuit(Hunt):
     wander_s: float = redefault("wander_s", 2.0)
     distance_reward: float = redefault("distance_reward", 0.02)
     overlap_reward: float = redefault("overlap_reward", 100.0)
+    names: tuple[RobotName, ...] = Field((), description="The robots' names, pursuers first; or none.")
     body_radius: float = Field(0.125, gt=0, description="The radius that a robot sweeps (m).")
     half_track: float = Field(0.08, gt=0, description="Half the distance between the wheels (m).")
     top_turn: float = Field(2.0, gt=0, le=20, description="The top turn rate (rad/s).")
@@ -83,6 +85,8 @@ class Pursuit(Hunt):
 
     @model_validator(mode="after")
     def _is_playable(self) -> "Pursuit":
+        if self.names and not len(self.names) == len(set(self.names)) == self.robots:
+            raise PeError(f"names must hold {self.robots} different names, one for each robot.")
         if self.worst_delay_s > (longest := (QUEUE_TICKS - 2) * self.tick_s):
             raise PeError(f"delay_s and vary_delay_s add up to more than the limit of {longest:g} s.")
         if self.capture_distance <= (least := 2 * self.body_radius + self.margin):
@@ -110,6 +114,11 @@ class Pursuit(Hunt):
     def for_training(self) -> "Pursuit":
         """With the robots' flaws varied."""
         return self.replace(vary=True)
+
+    @cached_property
+    def robot_names(self) -> list[str]:
+        """As given, or else numbered within each team."""
+        return list(self.names) or super().robot_names
 
     @cached_property
     def reach(self) -> float:

@@ -1,0 +1,1 @@
+"""Real robots, with no ROS: the fleet file, localisation, and the rules for arming and stopping."""

@@ -1,0 +1,97 @@
+from pathlib import Path
+
+import pytest
+
+from pe_core import PeError, evaluate, game_from_json, load_game
+from pe_core.deploy.fleet import Fleet
+from pe_core.policy import contract
+
+FIXTURE = Path(__file__).parents[1] / "fixtures/fleet_v1.yaml"
+EXAMPLES = Path(__file__).parents[2] / "examples"
+
+
+@pytest.fixture
+def edited(tmp_path):
+    def edit(old, new):
+        assert old in FIXTURE.read_text()
+        (tmp_path / "lab.yaml").write_text(FIXTURE.read_text().replace(old, new, 1))
+        return tmp_path / "lab.yaml"
+
+    return edit
+
+
+def test_a_fleet_is_a_game_within_every_robots_limits():
+    game = load_game(FIXTURE)
+    assert game.body_names == ["cat", "mouse", "obstacle_0"]
+    assert (game.width, game.height, game.time_limit_s) == (3.0, 2.5, 20)
+    assert (game.body_radius, game.half_track, game.top_turn, game.accel) == (0.171, 0.1165, 1.9, 0.9)
+    assert (game.pursuer_speed, game.evader_speed, game.capture_distance) == (0.16, 0.21, 0.492)
+    assert game_from_json(game.to_json()).robot_names == ["cat", "mouse"]
+    assert evaluate(game, "lead", "random", episodes=20)["contacts"] == 0
+
+
+def test_profiles_set_topics_types_and_where_the_watchdog_runs():
+    cat, mouse = Fleet(FIXTURE).robots
+    assert (cat.topic("cmd_vel"), cat.topic("odom")) == ("/cat/cmd_vel", "/cat/wheels/odom")
+    assert mouse.topic("pose") == "/mouse/amcl_pose"
+    assert (cat.command_type, mouse.command_type) == ("TwistStamped", "Twist")
+    assert (cat.runs_onboard, mouse.runs_onboard) == (True, False)
+
+
+@pytest.mark.parametrize("name", ["fleet", "two_against_one", "virtual_evader"])
+def test_the_examples_take_the_default_games_policies(name):
+    game, default = load_game(EXAMPLES / f"{name}.yaml"), load_game("pursuit")
+    assert all(contract(game, team) == contract(default, team) for team in game.teams)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "line", "cause"),
+    [
+        ("policy: lookahead", "cmd_vel_type: TwistStamped", 17, "listens for Twist, not TwistStamped"),
+        ("policy: lead", "cmd_vel_type: nav_msgs/Odometry", 23, "'TwistStamped' or 'Twist'"),
+        ("name: cat", "name: mouse", 18, "Two robots have the name 'mouse'"),
+        ("name: cat", "name: tb3-1", 18, "not a ROS name"),
+        ("name: cat", "name: obstacle_0", 18, "pe itself uses"),
+        ("x: -1.0, y: 0.0", "x: 0.7, y: 0.1", 15, "mouse overlaps cat"),
+        ("x: -1.0, y: 0.0", "x: 0.2, y: 0.0", 15, "head start"),
+        ("x: -1.0, y: 0.0", "x: -0.1, y: 0.8", 21, "cat overlaps obstacle_0"),
+        ("x: -1.0, y: 0.0", "x: -1.4, y: 0.0", 21, "inside the arena"),
+        ("x: -1.0", "x: .nan", 21, "finite"),
+        ("policy: lead", "polcy: lead", 23, "Did you mean 'policy'"),
+        ("time_limit_s", "time_limt_s", 10, "Did you mean 'time_limit_s'"),
+        ("time_limit_s: 20", "safety_filter: false", 10, "cannot set `safety_filter`"),
+        ("time_limit_s: 20", "pursuer_speed: 0.3", 10, "above 0.21"),
+        ("policy: lead", "top_speed: 0.5", 23, "0.21 at most"),
+        ("policy: lead", "radius: 0.1", 23, "larger than"),
+        ("policy: lead", "onboard: false", 23, "never stops by itself"),
+        ("turtlebot3_burger", "turtlebot3", 20, "Choose from"),
+        ("turtlebot3_burger", "diff_drive_controller", 18, "needs `radius`"),
+        ("/cat/wheels/odom", "/mouse/odom", 22, "already used by mouse"),
+        ("odom: /cat/wheels/odom", "cmd_vel: cmd_vel_raw", 22, "already used by pe itself"),
+        ("team: evader", "team: pursuer", 11, "No robot has `team: evader`"),
+    ],
+)
+def test_a_bad_fleet_is_refused_with_the_cause_and_the_line(edited, old, new, line, cause):
+    with pytest.raises(PeError, match=rf"lab.yaml, line {line}: .*{cause}"):
+        load_game(edited(old, new))
+
+
+def test_a_newer_format_is_refused_by_name(edited):
+    with pytest.raises(PeError, match="format version 2"):
+        Fleet(edited("format: 1", "format: 2\nnew_key: 1"))
+
+
+def test_a_policy_that_does_not_fit_is_refused_with_the_command_that_makes_one(edited, linear_policy):
+    fleet = Fleet(edited("policy: lead", "policy: team.safetensors"))
+    beside = fleet.path.with_name("team.safetensors")
+    linear_policy(load_game("pursuit")).save(beside)
+    with pytest.raises(PeError, match=r"(?s)line 23: cat: .*1.9 rad/s.*pe train \S+lab.yaml --team pursuer"):
+        fleet.policy(fleet.robot("cat"))
+    linear_policy(fleet.game).save(beside)
+    assert fleet.policy(fleet.robot("cat")) == str(beside)
+
+
+def test_the_digest_follows_the_room_and_not_the_policies(edited):
+    digest = Fleet(FIXTURE).digest()
+    assert Fleet(edited("policy: lead", "policy: pure  # for now")).digest() == digest
+    assert Fleet(edited("width: 3.0", "width: 3.1")).digest() != digest
