@@ -1,4 +1,4 @@
-"""One ament_python package that plain pip also installs. The metadata is here because colcon reads it here."""
+"""One ament_python package that plain pip also installs. colcon needs the metadata to be here."""
 
 from glob import glob
 
@@ -28,6 +28,7 @@ setup(
         "click>=8.1",
         "filelock>=3.13",
         "gymnasium>=1.0",
+        "joblib>=1.3",
         "matplotlib>=3.6",
         "numba>=0.59",
         "numpy>=1.26",

@@ -8,7 +8,7 @@ from typing import NoReturn
 
 import click
 
-COMMANDS = {"train": "train", "eval": "evaluate", "run": "run", "list": "listing"}
+COMMANDS = {"train": "train", "eval": "evaluate", "run": "run", "reproduce": "reproduce", "list": "listing"}
 """Each subcommand's module in `pe_bringup.commands`."""
 
 
@@ -39,9 +39,9 @@ def main() -> NoReturn:
     try:
         status = cli.main(prog_name="pe", standalone_mode=False)
     except click.ClickException as error:
-        if isinstance(error, click.NoSuchOption) and error.ctx:
-            error.message += f" Choose from: {', '.join(_option_names(error.ctx))}."
         error.show()
+        if isinstance(error, click.NoSuchOption) and error.ctx:
+            click.echo(f"Choose from: {', '.join(_option_names(error.ctx))}.", err=True)
         status = error.exit_code
     except (click.Abort, KeyboardInterrupt):
         status = 128 + signal.SIGINT

@@ -72,4 +72,4 @@ def claim_domain(wanted: int) -> Iterator[int]:
         finally:
             lock.release()
         return
-    raise PeError("every ROS domain on this host is held by another run")
+    raise PeError("Every ROS domain on this host is held by another run.")

@@ -25,7 +25,7 @@ class OnExit(Enum):
 
 @dataclass(frozen=True)
 class Process:
-    """`pe run` starts `python -m MODULE`, and `ros2 launch` starts `nodes/EXECUTABLE`, which does the same."""
+    """`pe run` starts `python -m MODULE`, and `ros2 launch` its twin, `nodes/EXECUTABLE`."""
 
     name: str
     module: str

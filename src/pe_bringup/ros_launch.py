@@ -78,7 +78,7 @@ def _refuse_unknown(context: LaunchContext, launch_file: str, known: Mapping[str
         return
     for name, separator, _ in (word.partition(":=") for word in context.argv):
         if separator and name not in known:
-            raise PeError(f"no such launch argument {name!r}. Choose from: {', '.join(known)}.")
+            raise PeError(f"No such launch argument {name!r}. Choose from: {', '.join(known)}.")
 
 
 def _node(process: Process, plan: Plan) -> Node:

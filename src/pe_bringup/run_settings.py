@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pe_core.game import Game
+from pe_core.players import LEARNED
 
 
 @dataclass(frozen=True)
@@ -28,4 +29,5 @@ class RunSettings:
     def players(self, game: Game) -> dict[str, str]:
         """Who plays each team."""
         first, *others = game.teams
-        return {first: self.policy or "learned"} | dict.fromkeys(others, self.opponent or game.default_opponent)
+        opponents = dict.fromkeys(others, self.opponent or game.default_opponent)
+        return {first: self.policy or LEARNED, **opponents}

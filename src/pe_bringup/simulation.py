@@ -93,11 +93,11 @@ def _conclude(settings: RunSettings, game: Game, report_file: Path) -> None:
 
 def _describe(result: dict[str, Any]) -> str:
     (low, high), episodes = result["ci95"], result["episodes"]
+    wins = episodes - result["failures"]
     against = f" against {result['opponent']}" if result["opponent"] else ""
     lines = [
         f"{result['game']} in {result['sim']}, {result['policy']}{against}",
-        f"  success   {episodes - result['failures']} of {episodes}: {result['success_rate']:.1%}"
-        f" (95% interval {low:.1%} to {high:.1%})",
+        f"  success   {wins} of {episodes}: {wins / episodes:.1%} (95% interval {low:.1%} to {high:.1%})",
         *([f"  mean time {result['mean_success_s']:.1f} s to a success"] if result["mean_success_s"] else []),
         f"  contacts  {result['contacts']}",
         f"  speed     {result['real_time_factor']:.1f} times real time",

@@ -1,6 +1,5 @@
 """Starts a plan where ROS's launch tooling is not installed, and leaves no process behind."""
 
-import os
 import signal
 import subprocess
 import sys
@@ -59,12 +58,10 @@ def _stop(children: Collection[subprocess.Popen[bytes]]) -> None:
         child.send_signal(signal.SIGCONT)
     deadline = time.monotonic() + STOP_TIMEOUT_S
     for child in children:
-        try:
+        with suppress(subprocess.TimeoutExpired):
             child.wait(max(deadline - time.monotonic(), 0))
-        except subprocess.TimeoutExpired:
-            with suppress(ProcessLookupError):
-                os.killpg(child.pid, signal.SIGKILL)
-            child.wait()
+        child.kill()
+        child.wait()
 
 
 @contextmanager

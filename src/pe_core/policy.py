@@ -40,7 +40,7 @@ class Policy:
     game: Game
     team: str
     layers: list[tuple[Array, Array]]
-    """Weights, (actors, inputs, outputs), and biases, (actors, 1, outputs). One actor serves any team size."""
+    """Weights, (actors, inputs, outputs), and biases, (actors, 1, outputs)."""
     lens_name: LensName = "none"
     version: int = 0
     """Counts the weights that a trainer publishes."""

@@ -31,8 +31,8 @@ def raise_if_stopping() -> None:
 def run_node(command: click.Command) -> NoReturn:
     """Run a node's command line. A request to stop exits with 0, and an expected failure with one line and 1.
 
-    The signals are blocked here, before any other thread exists, and taken by one thread. So the handlers that
-    rclpy and Gazebo install never run, and a second Ctrl-C cannot interrupt the clean-up.
+    The signals are blocked here, before any other thread exists, and taken by one thread. So the handlers
+    that rclpy and Gazebo install never run, and a second Ctrl-C cannot interrupt the clean-up.
     """
     signal.pthread_sigmask(signal.SIG_BLOCK, _SIGNALS)
     threading.Thread(target=_watch, daemon=True).start()

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import rclpy
+from rclpy.duration import Duration
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
@@ -13,6 +14,7 @@ from rclpy.signals import SignalHandlerOptions
 from pe_ros.lifetime import raise_if_stopping
 
 _SLICE_S = 0.05
+_FLUSH_S = 0.2
 _LONGEST_COUNTED_S = 0.5
 
 
@@ -25,10 +27,18 @@ def open_node(name: str, namespace: str) -> Iterator[Node]:
     executor.add_node(node)
     try:
         yield node
+        _flush(node)
     finally:
         executor.shutdown()
         node.destroy_node()
         rclpy.shutdown()
+
+
+def _flush(node: Node) -> None:
+    """Give subscribers a moment to take the last messages, which would be lost with their publisher."""
+    deadline = time.monotonic() + _FLUSH_S
+    for publisher in node.publishers:
+        publisher.wait_for_all_acked(Duration(seconds=max(deadline - time.monotonic(), 0)))
 
 
 def spin_until(node: Node, done: Callable[[], bool], timeout_s: float = math.inf) -> bool:

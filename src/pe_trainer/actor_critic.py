@@ -25,18 +25,20 @@ class ActorCritic(Learner):
         self.critic = self.make_critic(settings.critics, width)
         self._critic_optimiser = self.optimiser("critic", self.critic, settings.critic_lr)
         self._target_actor, self._target_critic = deepcopy(self.actor), deepcopy(self.critic)
+        self._first_actor, self._anchor = deepcopy(self.actor).requires_grad_(False), settings.anchor
         sizes = [self.agents * self.lens.size, self.agents * self.game.action_size, self.values]
         self._columns = [*sizes, sizes[0], 1]
         self.replay = Replay(settings.buffer, sum(self._columns))
         self._ranking = Ranking(settings.buffer if settings.prioritised else 1, settings.alpha, settings.beta)
         self.parts |= {"target_actor": self._target_actor, "target_critic": self._target_critic}
-        self.parts |= {"replay": self.replay, "ranking": self._ranking}
+        self.parts |= {"first_actor": self._first_actor, "replay": self.replay, "ranking": self._ranking}
 
     def _learn(self, experience: Experience, progress: float) -> dict[str, Tensor]:
         settings = self.settings
         prioritised = progress < settings.prioritised
         if self.replay.added == 0:
             self._target_actor.follow(self.actor, 1.0)
+            self._first_actor.follow(self.actor, 1.0)
         frame = self.frame(replace(experience, action=experience.action.clip(-1, 1)))
         if self.game.disc_actions:
             frame = frame._replace(
@@ -50,7 +52,10 @@ class ActorCritic(Learner):
                 self._ranking.add(places, len(self.replay))
             del self.frames[0]
         losses: dict[str, Tensor] = {}
-        while self.updates < (self.replay.added - settings.warmup_steps) / settings.steps_per_update:
+        if self.replay.added > settings.warmup_steps:
+            self.owed += self.pace * len(experience.obs) / settings.steps_per_update
+        self._anchor = settings.anchor * (1.0 - min(progress, 1.0))
+        while self.updates < self.owed:
             if prioritised:
                 places, weights = self._ranking.draw(settings.batch, self.random)
                 errors = self.update(self.replay.rows[places], torch.from_numpy(weights), losses)
@@ -76,8 +81,11 @@ class ActorCritic(Learner):
         if self.updates % settings.actor_delay == 0:
             if self.updates > settings.critic_lead:
                 raw = self.raw_outputs(inputs)
-                value = self._value_of_own(inputs, outputs, self.squash(raw))
-                loss = settings.saturation * raw.square().mean() - value.mean()
+                own = self.squash(raw)
+                loss = settings.saturation * raw.square().mean() - self._value_of_own(inputs, outputs, own).mean()
+                if self._anchor:
+                    first = self.squash(self.raw_outputs(inputs, self._first_actor))
+                    loss = loss + self._anchor * (own - first).square().mean()
                 losses["actor_loss"] = self.descend(loss, self.actor, self._actor_optimiser)
             self._target_actor.follow(self.actor, settings.tau)
             self._target_critic.follow(self.critic, settings.tau)

@@ -60,6 +60,10 @@ class Learner:
         self.random = np.random.default_rng(seed)
         self.generator = torch.Generator().manual_seed(seed)
         self.steps = self.updates = self._turns = 0
+        self.owed = 0.0
+        """The updates that experience has earned so far."""
+        self.pace = 1.0
+        """The share of its updates that new experience earns. A live source lowers it to catch up."""
         sizes = (self.lens.size, *settings.hidden, game.action_size)
         self.actor = Stack(1 if settings.shared else self.agents, sizes, self.generator)
         if init is not None:
@@ -115,10 +119,6 @@ class Learner:
                 f"The {self.team}'s learning diverged after {self.updates} updates. Lower its rates."
             )
         return losses
-
-    def stop_imitating(self) -> None:
-        """For experience that no teacher plays."""
-        self._taught = True
 
     def cut(self) -> None:
         """The next experience does not follow on from the last."""
@@ -206,7 +206,7 @@ class Learner:
     def state_dict(self) -> dict[str, Any]:
         """All that decides what the learner does next."""
         state = {name: part.state_dict() for name, part in self.parts.items()}
-        own = (self.steps, self.updates, self._turns, self._taught, self._lessons, self.frames)
+        own = (self.steps, self.updates, self.owed, self._turns, self._taught, self._lessons, self.frames)
         return state | {
             "own": own,
             "random": self.random.bit_generator.state,
@@ -217,7 +217,7 @@ class Learner:
         """Go on from a saved state."""
         for name, part in self.parts.items():
             part.load_state_dict(state[name])
-        self.steps, self.updates, self._turns, self._taught, self._lessons, frames = state["own"]
+        self.steps, self.updates, self.owed, self._turns, self._taught, self._lessons, frames = state["own"]
         self.frames = [Frame(*frame) for frame in frames]
         self.random.bit_generator.state = state["random"]
         self.generator.set_state(state["torch"])

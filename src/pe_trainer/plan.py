@@ -1,16 +1,21 @@
 """What a run is asked to do."""
 
+import json
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from pathlib import Path
 from typing import Any
 
 from pe_core.config import parse_overrides
+from pe_core.errors import PeError
 from pe_core.game import Game
-from pe_core.games import load_game
+from pe_core.games import check_format, game_from_dict, load_game
 from pe_trainer.settings import DEFAULT_ALGORITHM, Settings, settings_for
 
 RUN_FORMAT = 1
+CONFIG = "run.json"
 ALGO_PREFIX = "algo."
+SIMULATOR, TOPICS = "simulator", "topics"
 
 
 @dataclass(frozen=True)
@@ -27,33 +32,49 @@ class Plan:
     """A frozen opponent, in place of the pool."""
     init: str | None = None
     """The policy to start from."""
-    source: str = "simulator"
+    source: str = SIMULATOR
     """Where transitions come from: the `simulator` or `topics`."""
 
     def to_dict(self) -> dict[str, Any]:
         """As plain data."""
         resolved = {"game": self.game.to_dict(), "settings": self.settings.model_dump(mode="json")}
-        return {"format": RUN_FORMAT, **vars(self), **resolved}
+        return vars(self) | resolved
 
 
-def make_plan(
-    game: str | Game,
-    overrides: Iterable[str] = (),
-    *,
-    algo: str = DEFAULT_ALGORITHM,
-    preset: str = "tuned",
-    team: str | None = None,
-    **rest: Any,
-) -> Plan:
-    """Resolve names. An override that starts with `algo.` is a learner's setting; the others are the game's."""
+def make_plan(game: str | Game, overrides: Iterable[str] = (), resume: Path | None = None, **given: Any) -> Plan:
+    """Resolve names into a plan. `given` holds its other fields.
+
+    An override that starts with `algo.` is a learner's setting; the others are the game's. What is left
+    out, or None, is taken from the run in the folder `resume`, if there is one.
+    """
     pairs = list(overrides)
-    resolved = load_game(game, [pair for pair in pairs if not pair.startswith(ALGO_PREFIX)])
-    changes = parse_overrides(
-        pair.removeprefix(ALGO_PREFIX) for pair in pairs if pair.startswith(ALGO_PREFIX)
-    )
-    return Plan(
-        resolved, resolved.check_team(team), algo, preset, settings_for(algo, preset, changes), **rest
-    )
+    changes = parse_overrides(pair.removeprefix(ALGO_PREFIX) for pair in pairs if pair.startswith(ALGO_PREFIX))
+    resolved = load_game(game)
+    stored = read_config(resume) if resume and (resume / CONFIG).exists() else {}
+    chosen: dict[str, Any] = {"algo": DEFAULT_ALGORITHM, "preset": "tuned", "team": None}
+    chosen |= {field.name: stored[field.name] for field in fields(Plan) if field.name in stored}
+    chosen |= {name: value for name, value in given.items() if value is not None}
+    if stored and game == resolved.name == stored["game"]["game"]:
+        resolved = game_from_dict(stored["game"], str(resume))
+    resolved = load_game(resolved, [pair for pair in pairs if not pair.startswith(ALGO_PREFIX)])
+    if stored and (chosen["algo"], chosen["preset"]) == (stored["algo"], stored["preset"]):
+        changes = stored["settings"] | changes
+    situation = {"live": chosen.get("source") == TOPICS, "fine_tuning": bool(chosen.get("init"))}
+    settings = settings_for(chosen["algo"], chosen["preset"], changes, **situation)
+    return Plan(**chosen | {"game": resolved, "team": resolved.check_team(chosen["team"]), "settings": settings})
+
+
+def read_config(folder: Path) -> dict[str, Any]:
+    """The plan, budget and versions of the run in a folder."""
+    file = folder / CONFIG
+    try:
+        config: dict[str, Any] = json.loads(file.read_bytes())
+        check_format(config["format"], RUN_FORMAT, str(file))
+        return {key: config[key] for key in (*(field.name for field in fields(Plan)), "budget", "versions")}
+    except PeError:
+        raise
+    except (ValueError, KeyError, TypeError) as error:
+        raise PeError(f"{file} is not the config of a run ({error!r:.80}).") from None
 
 
 @dataclass(frozen=True)

@@ -37,7 +37,7 @@ class Ppo(Learner):
         returns = torch.from_numpy(gain + value).flatten(0, 1)
         advantage = torch.from_numpy((gain - gain.mean()) / (gain.std() + 1e-8)).flatten(0, 1)
         losses: dict[str, Tensor] = {}
-        for _ in range(self.settings.epochs):
+        for _ in range(round(self.pace * self.settings.epochs) or 1):
             for rows in torch.randperm(len(inputs), generator=self.generator).split(self.settings.batch):
                 losses = self.update(
                     inputs[rows], outputs[rows], before[rows], advantage[rows], returns[rows]

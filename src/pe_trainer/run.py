@@ -1,6 +1,7 @@
 """A run: a learner with its clock, validation, curves and checkpoints, whatever feeds it."""
 
 import time
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,11 +10,11 @@ from tensorboardX import SummaryWriter
 
 from pe_core.errors import PeError
 from pe_core.evaluation import score
-from pe_core.players import Player, ladder, load_player
+from pe_core.players import BEST_POLICY, Player, ladder, load_player
 from pe_core.policy import Policy
 from pe_core.state import Array
 from pe_trainer import checkpoint
-from pe_trainer.folder import RunFolder
+from pe_trainer.folder import BOARD, CHECKPOINT, LAST_POLICY, claim, write_curves
 from pe_trainer.learner import Experience
 from pe_trainer.learners import make_learner
 from pe_trainer.plan import Budget, Plan
@@ -49,19 +50,20 @@ class Run:
         names = [plan.opponent] if plan.opponent else ladder(game, other) if other else []
         rungs: dict[str, Player | None] = {name: load_player(game, other, name) for name in names if other}
         self._rungs = rungs or {"none": None}
-        self._next_review = 0 if init else max(plan.settings.imitation_steps, 1)
+        self._next_review = 0 if init else max(self.learner.settings.imitation_steps, 1)
 
-    def open(self, folder: RunFolder) -> None:
-        """Go on from the folder's checkpoint if it has one, and start the clock."""
+    def open(self, folder: Path, *, resume: bool) -> None:
+        """Take the folder, go on from its checkpoint if it has one, and start the clock."""
+        self._lock = claim(folder, self.plan, self.budget, resume=resume)
         self.folder, seconds = folder, 0.0
-        if folder.checkpoint.exists():
-            state = checkpoint.load(folder.checkpoint)
+        if (folder / CHECKPOINT).exists():
+            state = checkpoint.load(folder / CHECKPOINT)
             for name, part in self.parts.items():
                 part.load_state_dict(state[name])
             self.rows, self.extra, self._next_review, seconds = state["run"]
-        if folder.best.exists():
-            self.best = Policy.load(folder.best).provenance["validation"]
-        self._board = SummaryWriter(str(folder.board), purge_step=self.learner.steps + 1)
+        if (folder / BEST_POLICY).exists():
+            self.best = Policy.load(folder / BEST_POLICY).provenance["validation"]
+        self._board = SummaryWriter(str(folder / BOARD), purge_step=self.learner.steps + 1)
         self._saved_at = time.monotonic()
         self._began = self._saved_at - seconds
 
@@ -96,6 +98,11 @@ class Run:
         if time.monotonic() - self._saved_at > CHECKPOINT_EVERY_S:
             self.save()
 
+    def cut(self) -> None:
+        """The next experience does not follow on from the last."""
+        self.learner.cut()
+        self.tally.cut()
+
     def review(self) -> None:
         """Validate the actors, keep them if they are the best yet, and add a row to the curves."""
         plan, steps = self.plan, self.learner.steps
@@ -113,13 +120,13 @@ class Run:
         self.rows.append(row)
         self._next_review = steps + max(plan.settings.review_every, int(REVIEW_GROWTH * steps))
 
-        about = {key: value for key, value in plan.to_dict().items() if key not in {"format", "game"}}
+        about = {key: value for key, value in plan.to_dict().items() if key != "game"}
         policy = self.learner.policy(provenance=about | {"budget": vars(self.budget), "validation": row})
-        policy.save(self.folder.last)
+        policy.save(self.folder / LAST_POLICY)
         if merit >= self.best.get("validation/merit", -np.inf):
-            policy.save(self.folder.best)
+            policy.save(self.folder / BEST_POLICY)
             self.best = row
-        self.folder.write_curves(self.rows)
+        write_curves(self.folder, self.rows)
         for name, value in row.items():
             self._board.add_scalar(name, value, steps)
 
@@ -127,7 +134,7 @@ class Run:
         """Write the checkpoint."""
         state = {name: part.state_dict() for name, part in self.parts.items()}
         checkpoint.save(
-            self.folder.checkpoint, state | {"run": (self.rows, self.extra, self._next_review, self.seconds)}
+            self.folder / CHECKPOINT, state | {"run": (self.rows, self.extra, self._next_review, self.seconds)}
         )
         self._board.flush()
         self._saved_at = time.monotonic()
@@ -138,9 +145,9 @@ class Run:
             self.review()
         seconds = self.seconds
         self.save()
-        return {**self.totals, "seconds": seconds, "best": self.best, "policy": str(self.folder.best)}
+        return {**self.totals, "seconds": seconds, "best": self.best, "policy": str(self.folder / BEST_POLICY)}
 
     def close(self) -> None:
         """Give up the folder."""
         self._board.close()
-        self.folder.release()
+        self._lock.release()

@@ -56,6 +56,9 @@ class ActorCriticSettings(Settings):
     actor_delay: int = Field(2, ge=1, description="Critic updates for each update of actors and targets.")
     tau: float = Field(0.02, gt=0, le=1, description="How far the targets move each time.")
     target_noise: float = Field(0.1, ge=0, description="The standard deviation of noise on target actions.")
+    anchor: float = Field(
+        0.0, ge=0, description="The cost of leaving the first actor's actions. It fades over the run."
+    )
     n_step: int = Field(3, ge=1, le=32, description="Decisions of real reward in a target.")
     buffer: int = Field(300_000, ge=1, le=20_000_000, description="Transitions kept for replay.")
     warmup_steps: int = Field(2_000, ge=1, description="Transitions stored before the first update.")
@@ -112,20 +115,43 @@ _PPO_TUNED = {
 }
 _PPO_PAPER = {"actor_lr": 7e-4, "critic_lr": 7e-4, "max_gradient": 10.0, "shared": True, "gamma": 0.99}
 _PPO_PAPER |= {"rollout_steps": 3200, "batch": 3200, "epochs": 10, "gae_lambda": 0.95}
+_LIVE: dict[str, Any] = {
+    "imitation_steps": 0,
+    "warmup_steps": 500,
+    "steps_per_update": 1,
+    "rollout_steps": 1024,
+    "batch": 128,
+    "review_every": 2000,
+    "review_episodes": 200,
+}
+_FINE_TUNING: dict[str, Any] = {"actor_lr": 1e-4, "exploration": 0.1, "critic_lead": 1000, "anchor": 1.0}
 
 PRESETS = ("tuned", "published")
 ALGORITHMS = (*_FAMILY, "mappo")
 DEFAULT_ALGORITHM = "matd3"
 
 
-def settings_for(algo: str, preset: str = "tuned", changes: Mapping[str, Any] | None = None) -> Settings:
-    """An algorithm's preset, with some fields changed."""
+def settings_for(
+    algo: str,
+    preset: str = "tuned",
+    changes: Mapping[str, Any] | None = None,
+    *,
+    live: bool = False,
+    fine_tuning: bool = False,
+) -> Settings:
+    """An algorithm's preset, with some fields changed.
+
+    The tuned preset differs when transitions come `live`, one at a time, and when `fine_tuning` a policy.
+    """
     if algo not in ALGORITHMS:
         raise unknown("algorithm", algo, ALGORITHMS)
     if preset not in PRESETS:
         raise unknown("preset", preset, PRESETS)
-    published = preset == "published"
-    if algo == "mappo":
-        return PpoSettings.checked({**(_PAPER | _PPO_PAPER if published else _PPO_TUNED), **(changes or {})})
-    paper = _PAPER | _PAPER_REPLAY if published else {}
-    return ActorCriticSettings.checked({**paper, **_FAMILY[algo], **(changes or {})})
+    kind = PpoSettings if algo == "mappo" else ActorCriticSettings
+    if preset == "published":
+        values = _PAPER | (_PPO_PAPER if algo == "mappo" else _PAPER_REPLAY)
+    else:
+        values = (_PPO_TUNED if algo == "mappo" else {}) | (_LIVE if live else {})
+        values |= _FINE_TUNING if fine_tuning else {}
+    values = {key: value for key, value in values.items() if key in kind.model_fields}
+    return kind.checked({**values, **_FAMILY.get(algo, {}), **(changes or {})})

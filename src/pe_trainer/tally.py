@@ -26,6 +26,10 @@ class Tally:
         self._open[ended] = 0.0
         self.episodes += int(ended.sum())
 
+    def cut(self) -> None:
+        """Forget the episodes under way."""
+        self._open[:] = 0.0
+
     def take(self) -> dict[str, float]:
         """The means over the episodes that have ended since the last call. Rewards are per agent."""
         count, self._counted = self.episodes - self._counted, self.episodes

@@ -8,7 +8,7 @@ from typing import Any
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
-from pe_trainer.folder import RunFolder, check_folder
+from pe_trainer.folder import RIVAL_POLICY, check_folder
 from pe_trainer.plan import Budget, Plan
 from pe_trainer.practice import Practice
 from pe_trainer.run import Run
@@ -20,12 +20,12 @@ def train(
     plan: Plan, budget: Budget, out: Path, *, resume: bool = False, quiet: bool = False
 ) -> dict[str, Any]:
     """Train until the budget is used, and leave a run folder at `out`. Returns the run's totals."""
-    check_folder(out, resume=resume)
+    check_folder(out, plan, resume=resume)
     began = time.monotonic()
     practice = Practice(plan)
     run = Run(plan, budget)
     run.parts["practice"] = practice
-    run.open(RunFolder(out, plan, resume=resume))
+    run.open(out, resume=resume)
     setup_s = time.monotonic() - began
     title = f"{plan.algo} on {plan.game.name}"
     with (
@@ -41,5 +41,5 @@ def train(
                 )
             bar.update(min(run.progress, 1.0) - bar.n)
         if practice.pool and practice.pool.rival:
-            practice.pool.rival.policy().save(run.folder.rival)
+            practice.pool.rival.policy().save(out / RIVAL_POLICY)
         return run.finish() | {"setup_seconds": setup_s}

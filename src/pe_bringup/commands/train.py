@@ -1,6 +1,7 @@
 """`pe train`: trains a team in the batched simulator."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -14,8 +15,8 @@ DEFAULT_SECONDS = 120.0
 @click.option(
     "--out", required=True, type=click.Path(file_okay=False, path_type=Path), help="The run folder."
 )
-@click.option("--algo", default="matd3", show_default=True, help="The algorithm; see `pe list`.")
-@click.option("--preset", default="tuned", show_default=True, help="Its settings: tuned, or published.")
+@click.option("--algo", help="The algorithm; see `pe list`. [default: matd3]")
+@click.option("--preset", help="Its settings: tuned, or published. [default: tuned]")
 @click.option("--team", help="The team that learns. [default: the game's first]")
 @options.opponent
 @click.option(
@@ -29,38 +30,34 @@ DEFAULT_SECONDS = 120.0
 @click.option("--steps", type=click.IntRange(min=1), help="Bounds the decisions. Such a run repeats exactly.")
 @click.option("--device", type=click.Choice(["cpu"]), default="cpu", show_default=True, expose_value=False)
 @click.option(
-    "--resume", is_flag=True, help="Continue the run in --out. The bounds count from its very start."
+    "--resume", is_flag=True, help="Continue the run in --out, with its own settings. Bounds count from its start."
 )
 @options.overrides
-@options.seed
+@click.option("--seed", type=click.IntRange(0, 2**31 - 1), help="Fixes every random draw. [default: 0]")
 @options.as_json
 def command(
     *,
     game: str,
     out: Path,
-    algo: str,
-    preset: str,
-    team: str | None,
-    opponent: str | None,
-    init: str | None,
     seconds: float | None,
     steps: int | None,
     resume: bool,
     overrides: tuple[str, ...],
-    seed: int,
     as_json: bool,
+    **choices: Any,
 ) -> None:
     """Train a team in the batched simulator.
 
     It plays a pool of opponents, or the one given. `--set algo.KEY=VALUE` changes a setting of the learner.
     """
-    from pe_trainer.plan import Budget, make_plan
+    from pe_trainer.plan import CONFIG, SIMULATOR, Budget, make_plan, read_config
 
-    plan = make_plan(
-        game, overrides, algo=algo, preset=preset, team=team, seed=seed, opponent=opponent, init=init
-    )
-    bounded = seconds or steps or plan.settings.episodes
-    budget = Budget(seconds if bounded else DEFAULT_SECONDS, steps, plan.settings.episodes)
+    plan = make_plan(game, overrides, out if resume else None, source=SIMULATOR, **choices)
+    budget = Budget(seconds, steps, plan.settings.episodes)
+    if resume and not (seconds or steps) and (out / CONFIG).exists():
+        budget = Budget(**read_config(out)["budget"])
+    elif budget == Budget():
+        budget = Budget(DEFAULT_SECONDS)
 
     from pe_trainer.training import train
 

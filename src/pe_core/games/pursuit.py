@@ -37,6 +37,8 @@ LOOKAHEAD_STEP_S = 1.5
 LOOKAHEAD_CLEARANCE = 0.03
 LOOKAHEAD_THREAT_SPEED = 0.08
 WHEEL_SKEW_SHARE = 0.2
+FLAWED_SHARE = 0.5
+"""Under `vary` the other robots are flawless, since a flawless opponent is the harder one."""
 
 
 class Pursuit(Hunt):
@@ -163,7 +165,8 @@ class Pursuit(Hunt):
         """Empty the command queue, and set this episode's delay, noise, loss, gains and acceleration."""
         for slot in range(2 * QUEUE_TICKS):
             drive.queue[slot] = 0.0
-        dice, on = drive.dice, 1.0 if self.vary else 0.0
+        dice = drive.dice
+        on = 1.0 if self.vary and uniform(dice, 0.0, 1.0) < FLAWED_SHARE else 0.0
         drive.delay_s = self.delay_s + self.vary_delay_s * uniform(dice, 0.0, on)
         drive.pose_noise = self.pose_noise + self.vary_pose_noise * uniform(dice, 0.0, on)
         drive.track_loss = self.track_loss + self.vary_track_loss * uniform(dice, 0.0, on)

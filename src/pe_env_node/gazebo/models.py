@@ -1,5 +1,6 @@
 """The kinds of robot that Gazebo can host, by the name in `Game.model`."""
 
+import math
 from collections.abc import Callable
 from typing import Any, Protocol
 
@@ -19,6 +20,9 @@ class RobotModel(Protocol):
 
     def fill(self, twist: Any, command: Pair) -> None:
         """Write a command into a Gazebo twist."""
+
+    def velocity(self, measured: Pair, yaw: float) -> Pair:
+        """The velocity of the robot's centre, from the one that the engine gives for its base."""
 
     def stopping_s(self, command: Pair) -> float:
         """How long its controller takes to wind down from a command."""
@@ -52,6 +56,12 @@ class DiffDrive:
 
     def fill(self, twist: Any, command: Pair) -> None:
         twist.linear.x, twist.angular.z = command
+
+    def velocity(self, measured: Pair, yaw: float) -> Pair:
+        """The engine measures at the centre of mass, which is behind the axle and swings out in a turn."""
+        cos, sin = math.cos(yaw), math.sin(yaw)
+        forward = measured[0] * cos + measured[1] * sin
+        return forward * cos, forward * sin
 
     def stopping_s(self, command: Pair) -> float:
         return max(abs(command[0]) / self._game.accel, abs(command[1]) / self._game.turn_accel)

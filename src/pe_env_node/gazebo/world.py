@@ -2,6 +2,7 @@
 
 import math
 import os
+import signal
 import uuid
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -53,17 +54,17 @@ class GazeboWorld:
         for link, body in zip(self._links, bodies, strict=False):
             pose, velocity = link.world_pose(self._entities), link.world_linear_velocity(self._entities)
             body.x, body.y, body.yaw = pose.x(), pose.y(), pose.yaw()
-            body.vx, body.vy, body.turn = (
-                velocity.x(),
-                velocity.y(),
-                link.world_angular_velocity(self._entities).z(),
-            )
+            body.vx, body.vy = self._model.velocity((velocity.x(), velocity.y()), body.yaw)
+            body.turn = link.world_angular_velocity(self._entities).z()
 
     def _start_server(self, sdf: str) -> None:
+        handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
         with TemporaryDirectory(prefix="pe-world-") as folder:
             path = Path(folder, "arena.sdf")
             path.write_text(sdf)
             self._fixture = self._gz.sim.TestFixture(str(path))
+        for number, handler in handlers.items():  # the server has taken these signals, and would swallow them
+            signal.signal(number, handler or signal.SIG_DFL)
         self._entities: Any = None
         self._fixture.on_pre_update(self._keep_entities)
         self._fixture.finalize()

@@ -1,0 +1,41 @@
+"""`pe reproduce`: runs a paper's comparison."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import click
+
+from pe_bringup import options
+
+
+@click.command("reproduce")
+@click.argument("name", metavar="STUDY")
+@click.option("--out", type=click.Path(file_okay=False, path_type=Path), help="[default: runs/study-STUDY]")
+@click.option("--seeds", type=click.IntRange(1, 1000), default=5, show_default=True, help="Runs of each method.")
+@click.option("--steps", type=click.IntRange(min=1), help="Scale each run down to this many steps.")
+@click.option("--jobs", type=click.IntRange(1, 256), default=2, show_default=True, help="Runs at a time.")
+@options.overrides
+@options.as_json
+def command(
+    *, name: str, out: Path | None, seeds: int, steps: int | None, jobs: int, overrides: tuple[str, ...], as_json: bool
+) -> None:
+    """Run a paper's comparison, and write its table and curves.
+
+    Started again with the same folder, it goes on where it stopped.
+    """
+    from pe_core.errors import unknown
+    from pe_trainer.plan import Budget
+    from pe_trainer.studies import STUDIES
+
+    if name not in STUDIES:
+        raise unknown("study", name, STUDIES)
+    study, out = STUDIES[name], out or Path("runs", f"study-{name}")
+    budget = Budget(steps=steps) if steps else study.budget
+    study = replace(study, budget=budget, overrides=study.overrides + overrides)
+
+    from pe_trainer.reproduce import reproduce
+    from pe_trainer.study_report import write_report
+
+    summary, table = write_report(study, reproduce(study, out, seeds, jobs), out)
+    text = f"{table}\nThe table, the curves and every run are in {out}"
+    options.show({"study": name, "out": str(out), "methods": summary}, text, as_json=as_json)

@@ -1,0 +1,38 @@
+"""Experience from a record of transitions: a topic, or a bag."""
+
+import numpy as np
+
+from pe_core.state import RUNNING, SUCCESS
+from pe_core.transitions import WRAP, Transition
+from pe_trainer.learner import Experience
+from pe_trainer.run import Run
+
+
+class Feed:
+    """Passes transitions to a run in order. It counts those that are missing, and never joins across them."""
+
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self._last: Transition | None = None
+        run.extra.setdefault("lost_transitions", 0)
+
+    @property
+    def lost(self) -> int:
+        """How many transitions the sequence numbers have skipped, over the whole run."""
+        return int(self._run.extra["lost_transitions"])
+
+    def take(self, transition: Transition) -> None:
+        """Learn from the next transition."""
+        run, last, team = self._run, self._last, self._run.plan.team
+        skipped = (transition.sequence - last.sequence - 1) % WRAP if last else 0
+        if skipped < WRAP // 2:  # more is a count that went back: the referee has started anew
+            run.extra["lost_transitions"] += skipped
+        due = last and (last.episode, last.tick + run.plan.game.decision_ticks)
+        if skipped or due != (transition.episode, transition.tick):
+            run.cut()
+        self._last = transition
+        parts = (transition.obs, transition.action, transition.terms, transition.next_obs)
+        obs, action, terms, next_obs = (part[team][None].astype(np.float32) for part in parts)
+        flags = [transition.terminated, transition.outcome != RUNNING, transition.outcome == SUCCESS]
+        terminated, ended, success = np.array(flags)[:, None]
+        run.learn(Experience(obs, action, terms, next_obs, terminated, ended), success)

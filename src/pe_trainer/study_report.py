@@ -1,0 +1,82 @@
+"""A study's table and learning curves, with 95% intervals over seeds."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+from scipy import stats
+
+from pe_core.files import atomic_path, write_atomic
+from pe_core.state import Array
+from pe_trainer.folder import read_curves
+from pe_trainer.studies import Study
+
+CURVE_POINTS = 100
+OPPONENTS = {"co_trained": "Against its co-trained opponent", "ladder": "Against the worst rung"}
+
+
+def mean_and_margin(values: Array | Sequence[float]) -> tuple[Array, Array]:
+    """The mean over the first axis, and half the width of its 95% Student interval (0 for one value)."""
+    values = np.asarray(values, float)
+    if len(values) < 2:
+        return values.mean(0), np.zeros_like(values.mean(0))
+    return values.mean(0), stats.t.ppf(0.975, len(values) - 1) * values.std(0, ddof=1) / len(values) ** 0.5
+
+
+def write_report(study: Study, results: list[dict[str, Any]], out: Path) -> tuple[dict[str, Any], str]:
+    """Write `table.md` and `curves.png`. Returns the figures by method, and the table."""
+    by_method = {method: [r for r in results if r["method"] == method] for method in study.published}
+    summary = {method: _summarise(trials) for method, trials in by_method.items()}
+    table = _table(study, summary)
+    write_atomic(out / "table.md", table + "\n")
+    _plot(study, by_method, out / "curves.png")
+    return summary, table
+
+
+def _summarise(trials: list[dict[str, Any]]) -> dict[str, Any]:
+    columns = {key: [t[key]["success_rate"] for t in trials] for key in OPPONENTS if key in trials[0]}
+    columns |= {key: [t[key] for t in trials] for key in ("seconds", "env_steps")}
+    return {
+        key: dict(zip(("mean", "margin95"), map(float, mean_and_margin(values)), strict=True), values=values)
+        for key, values in columns.items()
+    }
+
+
+def _table(study: Study, summary: dict[str, Any]) -> str:
+    first = next(iter(summary.values()))
+    opponents = [key for key in OPPONENTS if key in first]
+    rows = [["Method", "Published", *(OPPONENTS[key] for key in opponents), "Training time"]]
+    rows.append(["---"] * len(rows[0]))
+    for method, figures in summary.items():
+        rates = [f"{figures[key]['mean']:.1%} ± {100 * figures[key]['margin95']:.1f}" for key in opponents]
+        rows.append([f"`{method}`", study.published[method] or "-", *rates, f"{figures['seconds']['mean']:.0f} s"])
+    note = (
+        f"Mean and 95% interval over {len(first['seconds']['values'])} seeds, each last policy on"
+        f" {study.test_episodes} fresh episodes of `{study.game}`. Published: {study.source}."
+    )
+    return "\n".join([*(f"| {' | '.join(row)} |" for row in rows), "", note])
+
+
+def _plot(study: Study, by_method: dict[str, list[dict[str, Any]]], path: Path) -> None:
+    along = "episodes" if study.budget.episodes else "env_steps"
+    figure = Figure(figsize=(4.4 * len(study.curves), 3.6), layout="constrained")
+    panels = figure.subplots(1, len(study.curves), squeeze=False)[0]
+    for method, trials in by_method.items():
+        runs = [read_curves(Path(trial["folder"])) for trial in trials]
+        for panel, (column, title) in zip(panels, study.curves.items(), strict=True):
+            series = [np.array([(row[along], row[column]) for row in run if column in row]) for run in runs]
+            panel.set(title=title, xlabel=along.replace("env_", ""))
+            if all(len(points) for points in series):
+                grid = np.linspace(max(s[0, 0] for s in series), min(s[-1, 0] for s in series), CURVE_POINTS)
+                mean, margin = mean_and_margin([np.interp(grid, *points.T) for points in series])
+                colour = f"C{list(by_method).index(method)}"
+                panel.plot(grid, mean, color=colour, label=method)
+                panel.fill_between(grid, mean - margin, mean + margin, color=colour, alpha=0.15, linewidth=0)
+    for panel in panels:
+        panel.grid(alpha=0.3)
+    if panels[0].lines:
+        panels[0].legend()
+    with atomic_path(path) as scratch:
+        figure.savefig(scratch, dpi=100)

@@ -1,0 +1,84 @@
+"""Every test here runs under `pe run`, and under `ros2 launch` wherever ROS's launch tooling is installed."""
+
+import os
+import shutil
+import signal
+from importlib.util import find_spec
+
+import pytest
+
+LONG_RUN = {"sim": "builtin", "policy": "lead", "opponent": "random", "episodes": 100_000, "patience": 100}
+
+
+@pytest.fixture(params=["pe run", "ros2 launch"])
+def launch(request, start, start_pe, tmp_path):
+    if request.param == "pe run":
+        return lambda **values: start_pe(
+            "run", "pursuit", *(f"--{key}={value}" for key, value in values.items())
+        )
+    if not (find_spec("launch_ros") and shutil.which("ros2")):
+        pytest.skip("ROS's launch tooling is not installed")
+    return lambda **values: start(
+        *("ros2", "launch", "pe_bringup", "pursuit.launch.py"),
+        *(f"{key}:={value}" for key, value in values.items()),
+        ROS_LOG_DIR=str(tmp_path),
+    )
+
+
+def playing(launch, **changes):
+    """A run that has finished an episode, and its nodes by name."""
+    run = launch(**LONG_RUN | {"set": "pursuers=2"} | changes)
+    run.wait_for("[1/")
+    names = ("pursuer_0", "pursuer_1", "evader_0")
+    nodes = {next((name for name in names if name in p.cmdline()), "referee"): p for p in run.descendants()}
+    assert len(nodes) == 4
+    return run, nodes
+
+
+def test_it_plays_episodes_and_reports_them(launch):
+    run = launch(**LONG_RUN | {"episodes": 2})
+    assert run.finish() == 0, run.output
+    assert "2 of 2" in run.stdout
+
+
+def test_a_misspelt_option_gets_the_choices(launch):
+    run = launch(epsiodes=2)
+    assert run.finish() != 0
+    assert "Choose from" in run.output
+    assert "episodes" in run.output
+
+
+@pytest.mark.parametrize(
+    ("victim", "blow", "cause"),
+    [
+        ("pursuer_1", signal.SIGKILL, "pursuer_1 was killed by signal 9"),
+        ("evader_0", signal.SIGTERM, "evader_0 exited"),
+        ("referee", signal.SIGTERM, "the referee was stopped"),
+        ("pursuer_1", signal.SIGSTOP, "Error: pursuer_1 did not answer"),
+        ("referee", signal.SIGSTOP, "Error: The referee sent"),
+    ],
+)
+def test_a_dead_or_silent_node_ends_the_run_and_is_named(launch, victim, blow, cause):
+    run, nodes = playing(launch, patience=5 if blow == signal.SIGSTOP else 100)
+    nodes[victim].send_signal(blow)
+    assert run.finish() != 0
+    assert cause in run.output
+    assert not run.survivors()
+
+
+@pytest.mark.parametrize("sim", ["builtin", pytest.param("gazebo", marks=pytest.mark.gazebo)])
+def test_ctrl_c_leaves_no_process_and_no_error(launch, sim):
+    run, _ = playing(launch, sim=sim)
+    os.killpg(run.process.pid, signal.SIGINT)
+    run.finish()
+    assert "error" not in run.output.lower()
+    assert not run.survivors()
+
+
+@pytest.mark.parametrize("blow", [signal.SIGTERM, signal.SIGKILL])
+def test_no_node_outlives_its_launcher(launch, blow):
+    run, _ = playing(launch)
+    run.process.send_signal(blow)
+    run.wait_until(lambda: not run.survivors())
+    run.finish()
+    assert "Error:" not in run.output
