@@ -17,7 +17,13 @@ from pe_ros.lifetime import Stopped, run_node
 @click.option("--seed", type=click.IntRange(min=0), default=0)
 @click.option("--set", "overrides", multiple=True, metavar="algo.KEY=VALUE")
 def command(
-    spec: str, out: Path, algo: str | None, init: str | None, opponent: str | None, seed: int, overrides: tuple[str, ...]
+    spec: str,
+    out: Path,
+    algo: str | None,
+    init: str | None,
+    opponent: str | None,
+    seed: int,
+    overrides: tuple[str, ...],
 ) -> None:
     """Train GAME's first team from the graph's transitions. A run already in DIR is resumed."""
     from pe_ros.node import open_node

@@ -82,7 +82,10 @@ class ActorCritic(Learner):
             if self.updates > settings.critic_lead:
                 raw = self.raw_outputs(inputs)
                 own = self.squash(raw)
-                loss = settings.saturation * raw.square().mean() - self._value_of_own(inputs, outputs, own).mean()
+                loss = (
+                    settings.saturation * raw.square().mean()
+                    - self._value_of_own(inputs, outputs, own).mean()
+                )
                 if self._anchor:
                     first = self.squash(self.raw_outputs(inputs, self._first_actor))
                     loss = loss + self._anchor * (own - first).square().mean()

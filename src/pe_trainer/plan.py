@@ -41,14 +41,18 @@ class Plan:
         return vars(self) | resolved
 
 
-def make_plan(game: str | Game, overrides: Iterable[str] = (), resume: Path | None = None, **given: Any) -> Plan:
+def make_plan(
+    game: str | Game, overrides: Iterable[str] = (), resume: Path | None = None, **given: Any
+) -> Plan:
     """Resolve names into a plan. `given` holds its other fields.
 
     An override that starts with `algo.` is a learner's setting; the others are the game's. What is left
     out, or None, is taken from the run in the folder `resume`, if there is one.
     """
     pairs = list(overrides)
-    changes = parse_overrides(pair.removeprefix(ALGO_PREFIX) for pair in pairs if pair.startswith(ALGO_PREFIX))
+    changes = parse_overrides(
+        pair.removeprefix(ALGO_PREFIX) for pair in pairs if pair.startswith(ALGO_PREFIX)
+    )
     resolved = load_game(game)
     stored = read_config(resume) if resume and (resume / CONFIG).exists() else {}
     chosen: dict[str, Any] = {"algo": DEFAULT_ALGORITHM, "preset": "tuned", "team": None}
@@ -61,7 +65,9 @@ def make_plan(game: str | Game, overrides: Iterable[str] = (), resume: Path | No
         changes = stored["settings"] | changes
     situation = {"live": chosen.get("source") == TOPICS, "fine_tuning": bool(chosen.get("init"))}
     settings = settings_for(chosen["algo"], chosen["preset"], changes, **situation)
-    return Plan(**chosen | {"game": resolved, "team": resolved.check_team(chosen["team"]), "settings": settings})
+    return Plan(
+        **chosen | {"game": resolved, "team": resolved.check_team(chosen["team"]), "settings": settings}
+    )
 
 
 def read_config(folder: Path) -> dict[str, Any]:

@@ -134,7 +134,8 @@ class Run:
         """Write the checkpoint."""
         state = {name: part.state_dict() for name, part in self.parts.items()}
         checkpoint.save(
-            self.folder / CHECKPOINT, state | {"run": (self.rows, self.extra, self._next_review, self.seconds)}
+            self.folder / CHECKPOINT,
+            state | {"run": (self.rows, self.extra, self._next_review, self.seconds)},
         )
         self._board.flush()
         self._saved_at = time.monotonic()
@@ -145,7 +146,12 @@ class Run:
             self.review()
         seconds = self.seconds
         self.save()
-        return {**self.totals, "seconds": seconds, "best": self.best, "policy": str(self.folder / BEST_POLICY)}
+        return {
+            **self.totals,
+            "seconds": seconds,
+            "best": self.best,
+            "policy": str(self.folder / BEST_POLICY),
+        }
 
     def close(self) -> None:
         """Give up the folder."""

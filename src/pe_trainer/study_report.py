@@ -51,7 +51,9 @@ def _table(study: Study, summary: dict[str, Any]) -> str:
     rows.append(["---"] * len(rows[0]))
     for method, figures in summary.items():
         rates = [f"{figures[key]['mean']:.1%} ± {100 * figures[key]['margin95']:.1f}" for key in opponents]
-        rows.append([f"`{method}`", study.published[method] or "-", *rates, f"{figures['seconds']['mean']:.0f} s"])
+        rows.append(
+            [f"`{method}`", study.published[method] or "-", *rates, f"{figures['seconds']['mean']:.0f} s"]
+        )
     note = (
         f"Mean and 95% interval over {len(first['seconds']['values'])} seeds, each last policy on"
         f" {study.test_episodes} fresh episodes of `{study.game}`. Published: {study.source}."

@@ -11,13 +11,22 @@ from pe_bringup import options
 @click.command("reproduce")
 @click.argument("name", metavar="STUDY")
 @click.option("--out", type=click.Path(file_okay=False, path_type=Path), help="[default: runs/study-STUDY]")
-@click.option("--seeds", type=click.IntRange(1, 1000), default=5, show_default=True, help="Runs of each method.")
+@click.option(
+    "--seeds", type=click.IntRange(1, 1000), default=5, show_default=True, help="Runs of each method."
+)
 @click.option("--steps", type=click.IntRange(min=1), help="Scale each run down to this many steps.")
 @click.option("--jobs", type=click.IntRange(1, 256), default=2, show_default=True, help="Runs at a time.")
 @options.overrides
 @options.as_json
 def command(
-    *, name: str, out: Path | None, seeds: int, steps: int | None, jobs: int, overrides: tuple[str, ...], as_json: bool
+    *,
+    name: str,
+    out: Path | None,
+    seeds: int,
+    steps: int | None,
+    jobs: int,
+    overrides: tuple[str, ...],
+    as_json: bool,
 ) -> None:
     """Run a paper's comparison, and write its table and curves.
 

@@ -30,7 +30,9 @@ DEFAULT_SECONDS = 120.0
 @click.option("--steps", type=click.IntRange(min=1), help="Bounds the decisions. Such a run repeats exactly.")
 @click.option("--device", type=click.Choice(["cpu"]), default="cpu", show_default=True, expose_value=False)
 @click.option(
-    "--resume", is_flag=True, help="Continue the run in --out, with its own settings. Bounds count from its start."
+    "--resume",
+    is_flag=True,
+    help="Continue the run in --out, with its own settings. Bounds count from its start.",
 )
 @options.overrides
 @click.option("--seed", type=click.IntRange(0, 2**31 - 1), help="Fixes every random draw. [default: 0]")
