@@ -2,7 +2,6 @@
 
 from copy import deepcopy
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import torch
@@ -28,7 +27,7 @@ class ActorCritic(Learner):
         self._first_actor, self._anchor = deepcopy(self.actor).requires_grad_(False), settings.anchor
         sizes = [self.agents * self.lens.size, self.agents * self.game.action_size, self.values]
         self._columns = [*sizes, sizes[0], 1]
-        self.replay = Replay(settings.buffer, sum(self._columns))
+        self.replay = Replay(settings.buffer, sum(self._columns), self.device)
         self._ranking = Ranking(settings.buffer if settings.prioritised else 1, settings.alpha, settings.beta)
         self.parts |= {"target_actor": self._target_actor, "target_critic": self._target_critic}
         self.parts |= {"first_actor": self._first_actor, "replay": self.replay, "ranking": self._ranking}
@@ -58,16 +57,16 @@ class ActorCritic(Learner):
         while self.updates < self.owed:
             if prioritised:
                 places, weights = self._ranking.draw(settings.batch, self.random)
-                errors = self.update(self.replay.rows[places], torch.from_numpy(weights), losses)
-                self._ranking.update(places, errors.numpy())
+                errors = self.update(self.replay.take(places), self.tensor(weights), losses)
+                self._ranking.update(places, errors.numpy(force=True))
             else:
-                self.update(self.replay.rows[self.replay.draw(settings.batch, self.random)], 1.0, losses)
+                self.update(self.replay.take(self.replay.draw(settings.batch, self.random)), 1.0, losses)
         return losses
 
-    def update(self, rows: Any, weights: Tensor | float, losses: dict[str, Tensor]) -> Tensor:
+    def update(self, rows: Tensor, weights: Tensor | float, losses: dict[str, Tensor]) -> Tensor:
         """One update from replay rows. Returns each row's squared TD error."""
         settings = self.settings
-        inputs, outputs, reward, next_inputs, discount = torch.from_numpy(rows).split(self._columns, dim=1)
+        inputs, outputs, reward, next_inputs, discount = rows.split(self._columns, dim=1)
         inputs, outputs, next_inputs = (
             part.view(len(rows), self.agents, -1) for part in (inputs, outputs, next_inputs)
         )
@@ -99,7 +98,8 @@ class ActorCritic(Learner):
         """(values, batch): r + discount * the least of the target critics, at the target actors' actions."""
         raw = self.raw_outputs(next_inputs, self._target_actor)
         if self.settings.target_noise:
-            raw = raw + self.settings.target_noise * torch.randn(raw.shape, generator=self.generator)
+            noise = self.tensor(torch.randn(raw.shape, generator=self.generator))
+            raw = raw + self.settings.target_noise * noise
         return reward.T + discount.T * self.q(self._target_critic, next_inputs, self.squash(raw)).amin(0)
 
     def q(self, critic: Stack, inputs: Tensor, outputs: Tensor) -> Tensor:
@@ -111,7 +111,7 @@ class ActorCritic(Learner):
         if self.settings.shared or not self.settings.central:
             view = self.critic_view(torch.cat([inputs, own], dim=-1))
         else:
-            mine = torch.eye(self.agents, dtype=torch.bool)[:, None, :, None]
+            mine = torch.eye(self.agents, dtype=torch.bool, device=self.device)[:, None, :, None]
             outputs = torch.where(mine, own, replayed)
             view = torch.cat([inputs.expand(self.agents, -1, -1, -1), outputs], dim=-1).flatten(2)
         return self.critic(view, first=len(self.actor.tensors[0]))

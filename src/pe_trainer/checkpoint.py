@@ -21,7 +21,8 @@ def save(path: Path, state: Any) -> None:
 
     def pack(value: Any) -> Any:
         if isinstance(value, np.ndarray | torch.Tensor):
-            arrays[key := str(len(arrays))] = np.asarray(value, order="C")
+            held = value.cpu() if isinstance(value, torch.Tensor) else value
+            arrays[key := str(len(arrays))] = np.asarray(held, order="C")
             return {"tensor" if isinstance(value, torch.Tensor) else "array": key}
         if isinstance(value, dict):
             return {"items": [[key, pack(item)] for key, item in value.items()]}

@@ -27,7 +27,7 @@ def check_folder(folder: Path, plan: Plan, *, resume: bool) -> None:
         raise PeError(f"{folder} already holds a run. Continue it with --resume, or choose another folder.")
     stored = _flat(read_config(folder))
     for key, value in _flat(plan.to_dict()).items():
-        if stored.get(key, value) != value:
+        if stored.get(key, value) != value and key != "settings.device":
             raise PeError(
                 f"The run in {folder} has {key} = {stored[key]!r}, not {value!r}, so it cannot be resumed"
                 " this way. To build on its policy, start from it in a new folder."

@@ -1,5 +1,6 @@
 """What every learner shares: its actors, its view of a transition, imitation, and its saved state."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,7 +13,7 @@ from pe_core.game import Game
 from pe_core.lens import AXIS, make_lens
 from pe_core.policy import Policy
 from pe_core.state import Array
-from pe_trainer.networks import Stack, squash
+from pe_trainer.networks import Stack, find_device, quickest_type, squash
 from pe_trainer.returns import Frame
 from pe_trainer.settings import Settings
 
@@ -57,6 +58,7 @@ class Learner:
         self.game, self.team, self.settings = game, team, settings
         self.agents = len(game.teams[team])
         self.lens = make_lens(settings.lens, game, team)
+        self.device = find_device(settings.device)
         self.random = np.random.default_rng(seed)
         self.generator = torch.Generator().manual_seed(seed)
         self.steps = self.updates = self._turns = 0
@@ -65,7 +67,7 @@ class Learner:
         self.pace = 1.0
         """The share of its updates that new experience earns. A live source lowers it to catch up."""
         sizes = (self.lens.size, *settings.hidden, game.action_size)
-        self.actor = Stack(1 if settings.shared else self.agents, sizes, self.generator)
+        self.actor = self.network(1 if settings.shared else self.agents, sizes)
         if init is not None:
             with torch.no_grad():
                 for own, given in zip(self.actor.tensors, sum(init.layers, ()), strict=True):
@@ -93,7 +95,7 @@ class Learner:
     def policy(self, **about: Any) -> Policy:
         """The actors as they are now."""
         layers = [
-            (weight.detach().numpy().copy(), bias.detach().numpy().copy())
+            (weight.numpy(force=True).copy(), bias.numpy(force=True).copy())
             for weight, bias in self.actor.layers
         ]
         return Policy(self.game, self.team, layers, self.settings.lens, **about)
@@ -129,6 +131,10 @@ class Learner:
 
     def _learn(self, experience: Experience, progress: float) -> dict[str, Tensor]:
         raise NotImplementedError
+
+    def tensor(self, array: Array | Tensor) -> Tensor:
+        """On the learner's device. Draws are made on the CPU, so that one generator serves every device."""
+        return torch.as_tensor(array, device=self.device)
 
     def raw_outputs(self, inputs: Tensor, actor: Stack | None = None) -> Tensor:
         """Each agent's network output before tanh."""
@@ -175,7 +181,12 @@ class Learner:
     def make_critic(self, critics: int, width: int) -> Stack:
         """`critics` networks for each actor, on `width` numbers for each agent that they see."""
         sizes = (width * (self.agents if self.settings.central else 1), *self.settings.critic_hidden, 1)
-        return Stack(critics * len(self.actor.tensors[0]), sizes, self.generator)
+        return self.network(critics * len(self.actor.tensors[0]), sizes)
+
+    def network(self, copies: int, sizes: Sequence[int]) -> Stack:
+        """With random weights, on the learner's device."""
+        kind = quickest_type(self.device) if self.settings.bfloat16 else torch.float32
+        return Stack(copies, sizes, self.generator, self.device, kind)
 
     def critic_view(self, seen: Tensor) -> Tensor:
         """From (batch, agents, width) to the inputs of each actor's critic, or of all alike."""
@@ -234,7 +245,7 @@ class Learner:
         )
         if now == before:
             return
-        seen, done = (torch.from_numpy(np.concatenate(part)) for part in zip(*self._lessons, strict=True))
+        seen, done = (self.tensor(np.concatenate(part)) for part in zip(*self._lessons, strict=True))
         epochs = IMITATION_EPOCHS * (2 if now >= IMITATION_ROUNDS else 1)
         order = torch.cat([torch.randperm(len(seen), generator=self.generator) for _ in range(epochs)])
         batches = order.split(IMITATION_BATCH)

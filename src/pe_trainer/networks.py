@@ -6,23 +6,47 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
+from pe_core.errors import PeError
 from pe_core.policy import DISC_EPSILON
 
 LAST_LAYER_SCALE = 0.1
 
 
+def find_device(name: str) -> torch.device:
+    """The device of that name, if this machine has it."""
+    if name == "cuda" and not torch.cuda.is_available():
+        raise PeError("The device cuda needs an NVIDIA GPU and a CUDA build of torch. Use --device cpu.")
+    return torch.device(name)
+
+
+def quickest_type(device: torch.device) -> torch.dtype:
+    """bfloat16 on a processor with instructions for it, where products then take a third of the time."""
+    native = torch.cpu._is_avx512_bf16_supported()
+    return torch.bfloat16 if device.type == "cpu" and native else torch.float32
+
+
 class Stack(nn.Module):
     """`copies` ReLU networks. Inputs are (copies, batch, features), or have 1 first to feed them all."""
 
-    def __init__(self, copies: int, sizes: Sequence[int], generator: torch.Generator) -> None:
+    def __init__(
+        self,
+        copies: int,
+        sizes: Sequence[int],
+        generator: torch.Generator,
+        device: torch.device | None = None,
+        hidden_type: torch.dtype = torch.float32,
+    ) -> None:
+        """The hidden layers are worked out in `hidden_type`. Weights and outputs are always float32."""
         super().__init__()
+        self._hidden_type = hidden_type
         self.layers: list[tuple[Tensor, Tensor]] = []
         for index, (inputs, outputs) in enumerate(pairwise(sizes)):
             bound = (3.0 / inputs) ** 0.5 * (LAST_LAYER_SCALE if index == len(sizes) - 2 else 1.0)
-            weight = nn.Parameter(
-                torch.empty(copies, inputs, outputs).uniform_(-bound, bound, generator=generator)
+            drawn = torch.empty(copies, inputs, outputs).uniform_(-bound, bound, generator=generator)
+            weight, bias = (
+                nn.Parameter(drawn.to(device)),
+                nn.Parameter(torch.zeros(copies, 1, outputs).to(device)),
             )
-            bias = nn.Parameter(torch.zeros(copies, 1, outputs))
             self.register_parameter(f"weight_{index}", weight)
             self.register_parameter(f"bias_{index}", bias)
             self.layers.append((weight, bias))
@@ -35,10 +59,12 @@ class Stack(nn.Module):
             if first is None
             else [(w.detach()[:first], b.detach()[:first]) for w, b in self.layers]
         )
-        hidden = inputs.expand(len(layers[0][0]), -1, -1)
-        for index, (weight, bias) in enumerate(layers):
-            hidden = torch.baddbmm(bias, hidden.relu_() if index else hidden, weight)
-        return hidden
+        kind = self._hidden_type
+        hidden = inputs.to(kind).expand(len(layers[0][0]), -1, -1)
+        for weight, bias in layers[:-1]:
+            hidden = torch.baddbmm(bias.to(kind), hidden, weight.to(kind)).relu_()
+        weight, bias = layers[-1]
+        return torch.baddbmm(bias, hidden.float(), weight)
 
     @torch.no_grad()
     def follow(self, leader: "Stack", tau: float) -> None:

@@ -25,17 +25,16 @@ class Ppo(Learner):
         rollout = Frame(*map(np.stack, zip(*self.frames, strict=True)))
         self.frames.clear()
         inputs, outputs, next_inputs = (
-            torch.from_numpy(part).flatten(0, 1)
-            for part in (rollout.inputs, rollout.outputs, rollout.next_inputs)
+            self.tensor(part).flatten(0, 1) for part in (rollout.inputs, rollout.outputs, rollout.next_inputs)
         )
         with torch.no_grad():
             before = self._log_density(self.raw_outputs(inputs), outputs)
             value, next_value = (
-                self._value(x).numpy().reshape(rollout.reward.shape) for x in (inputs, next_inputs)
+                self._value(x).numpy(force=True).reshape(rollout.reward.shape) for x in (inputs, next_inputs)
             )
         gain = advantages(rollout, value, next_value, self.settings.gae_lambda)
-        returns = torch.from_numpy(gain + value).flatten(0, 1)
-        advantage = torch.from_numpy((gain - gain.mean()) / (gain.std() + 1e-8)).flatten(0, 1)
+        returns = self.tensor(gain + value).flatten(0, 1)
+        advantage = self.tensor((gain - gain.mean()) / (gain.std() + 1e-8)).flatten(0, 1)
         losses: dict[str, Tensor] = {}
         for _ in range(round(self.pace * self.settings.epochs) or 1):
             for rows in torch.randperm(len(inputs), generator=self.generator).split(self.settings.batch):

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import torch
 
 from pe_core.errors import PeError
 from pe_core.state import Array
@@ -15,13 +16,13 @@ RERANK_GROWTH = 0.05
 class Replay:
     """A ring of rows, drawn evenly."""
 
-    def __init__(self, capacity: int, width: int) -> None:
+    def __init__(self, capacity: int, width: int, device: torch.device | None = None) -> None:
         if 4 * capacity * width > MAX_REPLAY_BYTES:
             raise PeError(
                 f"The replay buffer would pass the limit of {MAX_REPLAY_BYTES >> 30} GB."
                 f" Use --set algo.buffer={MAX_REPLAY_BYTES // (4 * width)} or less."
             )
-        self.rows = np.empty((capacity, width), np.float32)
+        self.rows = torch.empty((capacity, width), device=device)
         self.added = 0
 
     def __len__(self) -> int:
@@ -30,9 +31,13 @@ class Replay:
     def add(self, rows: Array) -> Array:
         """Store rows over the oldest. Returns their places."""
         places = np.arange(self.added, self.added + len(rows)) % len(self.rows)
-        self.rows[places] = rows
+        self.rows[places] = torch.as_tensor(rows).to(self.rows)
         self.added += len(rows)
         return places
+
+    def take(self, places: Array) -> torch.Tensor:
+        """A copy of those rows."""
+        return self.rows.index_select(0, torch.as_tensor(places, device=self.rows.device))
 
     def draw(self, count: int, random: np.random.Generator) -> Array:
         """The places of `count` rows."""

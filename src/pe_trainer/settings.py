@@ -1,7 +1,7 @@
 """The settings of each learner, and the algorithms, which are presets of them."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
@@ -17,8 +17,10 @@ class Settings(Config):
     """What all learners share. A step is one decision in one environment."""
 
     envs: int = Field(256, ge=1, le=65536, description="Environments stepped together.")
+    device: Literal["cpu", "cuda"] = Field("cpu", description="Where the networks and the replay are.")
     hidden: Widths = Field((64, 64), description="The actor's hidden layers.")
     critic_hidden: Widths = Field((128, 128), description="Each critic's hidden layers.")
+    bfloat16: bool = Field(True, description="Hidden layers learn in it, on a CPU that has it natively.")
     lens: LensName = Field("sight", description="The change of frame ahead of the networks.")
     shared: bool = Field(
         True, description="One actor and critic for the team, rather than one for each agent."

@@ -28,7 +28,7 @@ DEFAULT_SECONDS = 120.0
     help=f"Bounds the training time. [default: {DEFAULT_SECONDS:g}, if nothing else bounds the run]",
 )
 @click.option("--steps", type=click.IntRange(min=1), help="Bounds the decisions. Such a run repeats exactly.")
-@click.option("--device", type=click.Choice(["cpu"]), default="cpu", show_default=True, expose_value=False)
+@click.option("--device", type=click.Choice(["cpu", "cuda"]), help="Where the learner runs. [default: cpu]")
 @click.option(
     "--resume",
     is_flag=True,
@@ -43,6 +43,7 @@ def command(
     out: Path,
     seconds: float | None,
     steps: int | None,
+    device: str | None,
     resume: bool,
     overrides: tuple[str, ...],
     as_json: bool,
@@ -54,6 +55,7 @@ def command(
     """
     from pe_trainer.plan import CONFIG, SIMULATOR, Budget, make_plan, read_config
 
+    overrides += (f"algo.device={device}",) if device else ()
     plan = make_plan(game, overrides, out if resume else None, source=SIMULATOR, **choices)
     budget = Budget(seconds, steps, plan.settings.episodes)
     if resume and not (seconds or steps) and (out / CONFIG).exists():
