@@ -8,7 +8,14 @@ from typing import NoReturn
 
 import click
 
-COMMANDS = {"train": "train", "eval": "evaluate", "run": "run", "reproduce": "reproduce", "list": "listing"}
+COMMANDS = {
+    "train": "train",
+    "eval": "evaluate",
+    "run": "run",
+    "bag": "bag",
+    "reproduce": "reproduce",
+    "list": "listing",
+}
 """Each subcommand's module in `pe_bringup.commands`."""
 
 

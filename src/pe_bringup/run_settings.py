@@ -22,6 +22,7 @@ class RunSettings:
     rate: float | None
     gui: bool
     picture: Path | None
+    record: Path | None
     patience: float
     network: bool
     as_json: bool

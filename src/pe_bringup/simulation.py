@@ -60,6 +60,10 @@ def _check(settings: RunSettings, game: Game) -> None:
         from pe_analysis.picture import check_destination
 
         check_destination(settings.picture)
+    if settings.record:
+        from pe_analysis.bag import writer
+
+        writer.check_destination(settings.record)
     if not find_spec("rclpy"):
         raise PeError('This needs rclpy. Source a ROS 2, or install the extra `ros`: pip install ".[ros]".')
 
@@ -81,6 +85,7 @@ def _conclude(settings: RunSettings, game: Game, report_file: Path) -> None:
         **Scores(*columns).summary(),
         "real_time_factor": report.simulated_s / report.wall_s,
         "picture": settings.picture and str(settings.picture.absolute()),
+        "bag": settings.record and str(settings.record.absolute()),
         "outcomes": [outcome.model_dump() for outcome in report.outcomes],
     }
     if settings.picture:
@@ -102,5 +107,6 @@ def _describe(result: dict[str, Any]) -> str:
         f"  contacts  {result['contacts']}",
         f"  speed     {result['real_time_factor']:.1f} times real time",
         *([f"The episodes are drawn in {result['picture']}"] if result["picture"] else []),
+        *([f"The bag is {result['bag']}; see `pe bag --help`."] if result["bag"] else []),
     ]
     return "\n".join(lines)

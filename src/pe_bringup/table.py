@@ -19,6 +19,7 @@ def simulation(settings: RunSettings, game: Game, game_file: Path, report_file: 
         seed=settings.seed,
         rate=float(settings.gui) if settings.rate is None else settings.rate,
         patience=settings.patience,
+        recorded=settings.record is not None,
         shown=settings.gui,
         paths=PICTURED_EPISODES if settings.picture else 0,
         report=report_file,
@@ -29,9 +30,17 @@ def simulation(settings: RunSettings, game: Game, game_file: Path, report_file: 
         patience = settings.patience + REFEREE_EXTRA_PATIENCE_S
         policy = _options(policy=players[game.team_of(index)], seed=settings.seed, patience=patience)
         processes.append(Process(robot, "pe_policy_node", "policy_node", [str(game_file), robot, *policy]))
+    if settings.record:
+        processes.append(recorder(game_file, settings.record, "--lock-step"))
     if settings.gui:
         processes.append(Process("gazebo_window", "pe_env_node.gazebo.gui", "gui_node"))
     return processes
+
+
+def recorder(game_file: Path, folder: Path, *options: str) -> Process:
+    """Writes the bag. If it ends, so does the run, which would otherwise go unrecorded."""
+    arguments = [str(game_file), str(folder.absolute()), *options]
+    return Process("recorder", "pe_analysis.recorder", "recorder_node", arguments)
 
 
 def _options(**values: object) -> list[str]:

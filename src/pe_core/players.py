@@ -1,5 +1,6 @@
 """Who may play a team: a script, a policy file, or the user's own class."""
 
+import hashlib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
@@ -84,6 +85,14 @@ def load_player(game: Game, team: str, spec: str | None = None) -> Player:
     policy = load_policy(path)
     policy.check_fits(game, team, name=spec or f"shipped for {game.name}")
     return policy
+
+
+def identity(player: Player, spec: str | None) -> dict[str, Any]:
+    """What a bag says of who played: the name given, and for a policy the SHA-256 of its file."""
+    about: dict[str, Any] = {"player": spec or LEARNED}
+    if isinstance(player, Policy):
+        about |= {"sha256": hashlib.sha256(player.to_bytes()).hexdigest(), "version": player.version}
+    return about
 
 
 def checked_actions(actions: Any, shape: tuple[int, ...], team: str) -> Array:

@@ -17,6 +17,7 @@ from pe_ros.lifetime import run_node
 @click.option(
     "--patience", type=float, default=math.inf, help="Fail when a robot is silent for this many seconds."
 )
+@click.option("--recorded", is_flag=True, help="Wait at each step for the recorder.")
 @click.option("--shown", is_flag=True, help="Publish the scene for Gazebo's window.")
 @click.option(
     "--paths", type=click.IntRange(min=0), default=0, help="Episodes whose paths go into the report."
@@ -31,6 +32,7 @@ def command(
     seed: int,
     rate: float,
     patience: float,
+    recorded: bool,
     shown: bool,
     paths: int,
     report: Path | None,
@@ -46,7 +48,7 @@ def command(
     game = load_game(spec)
     with open_node("referee", "/pe") as node:
         world = open_world(sim, game, shown=shown)
-        referee = Referee(node, Match(game, seed, world.advance), world, rate, patience)
+        referee = Referee(node, Match(game, seed, world.advance), world, rate, patience, recorded=recorded)
         for episode in range(episodes):
             outcome = referee.play(episode, keep_path=episode < paths)
             click.echo(f"[{episode + 1}/{episodes}] {outcome.describe()}", err=True)

@@ -57,7 +57,7 @@ class LockStep:
                     f"{', '.join(silent())} did not answer the referee within {self._patience_s:g} s."
                     " If it is only slow, raise --patience."
                 )
-            self._repeat()
+            self.repeat()
         return [self._commands[robot] for robot in range(self._game.robots)]
 
     def hold_until(self, monotonic_s: float) -> None:
@@ -65,9 +65,10 @@ class LockStep:
         while (left_s := monotonic_s - time.monotonic()) > 0:
             spin_until(self._node, lambda: False, min(left_s, REPEAT_S))
             if left_s > REPEAT_S:
-                self._repeat()
+                self.repeat()
 
-    def _repeat(self) -> None:
+    def repeat(self) -> None:
+        """Send the step again."""
         for writer, publisher in zip(self._writers, self._publishers, strict=True):
             publisher.publish(writer.message)
 

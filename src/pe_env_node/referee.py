@@ -8,6 +8,7 @@ from std_msgs.msg import String
 from pe_core.match import Match
 from pe_core.state import SUCCESS, Pair
 from pe_env_node.lock_step import LockStep
+from pe_env_node.recorded import Recorded
 from pe_env_node.report import Outcome, Report
 from pe_env_node.transitions import TransitionFeed
 from pe_env_node.views import Views
@@ -21,7 +22,16 @@ from pe_ros.health import Health
 class Referee:
     """`rate` is simulated seconds per second, or 0 for flat out."""
 
-    def __init__(self, node: Node, match: Match, world: World, rate: float, patience_s: float) -> None:
+    def __init__(
+        self,
+        node: Node,
+        match: Match,
+        world: World,
+        rate: float,
+        patience_s: float,
+        *,
+        recorded: bool = False,
+    ) -> None:
         self.report = Report()
         self._match = match
         self._world = world
@@ -35,6 +45,7 @@ class Referee:
         self._robots = LockStep(node, match.game, self._health, patience_s)
         self._feed = TransitionFeed(node, match, self._health)
         self._views = Views(node, match.game)
+        self._recorded = Recorded(node, patience_s) if recorded else None
         topics.GAME.publisher(node).publish(String(data=match.game.to_json()))
 
     def play(self, episode: int, *, keep_path: bool = False) -> Outcome:
@@ -59,18 +70,32 @@ class Referee:
             self._elapse(braking_ticks)
         outcome = Outcome(episode=episode, success=success, seconds=seconds, contacts=match.episode.contacts)
         self._events.publish("episode_end", self._stamp_ns, **outcome.model_dump())
+        self._await_recorder()
         self.report.outcomes.append(outcome)
         self.report.paths += [path] * keep_path
         return outcome
 
     def _ask_robots(self) -> list[Pair]:
         match = self._match
-        self._feed.expect(self._stamp_ns)
         tracks = [match.tracks(robot) for robot in range(match.game.robots)]
+        if self._recorded and self._started_s is None:
+            # The first step is asked twice, so that all have found each other before its transition begins.
+            self._robots.exchange(self._stamp_ns, match.episode.index, tracks, self._feed.owes)
+            self._await_recorder()
+        self._feed.expect(self._stamp_ns)
         commands = self._robots.exchange(self._stamp_ns, match.episode.index, tracks, self._feed.owes)
+        self._await_recorder()
         if self._started_s is None:
             self._started_s = self._due_s = time.monotonic()
         return commands
+
+    def _await_recorder(self) -> None:
+        def repeat() -> None:
+            self._views.publish(self._stamp_ns, self._match.bodies)
+            self._robots.repeat()
+
+        if self._recorded:
+            self._recorded.wait_for(self._stamp_ns, repeat)
 
     def _elapse(self, ticks: int) -> None:
         """Move the clock on, no faster than the rate, and show the new state."""

@@ -27,7 +27,7 @@ def command(spec: str, robot: str, policy: str | None, seed: int, patience: floa
     index = game.robot_names.index(robot)
     pilot = Pilot(game, index, load_player(game, game.team_of(index), policy), seed)
     with open_node("policy", f"/{robot}") as node:
-        player, answers = PolicyNode(node, pilot), 0
+        player, answers = PolicyNode(node, pilot, policy), 0
 
         def answered_again() -> bool:
             return player.answers > answers

@@ -7,6 +7,7 @@ from std_msgs.msg import UInt8MultiArray
 
 from pe_core.errors import PeError
 from pe_core.pilot import Decision, Pilot
+from pe_core.players import identity
 from pe_core.policy import Policy
 from pe_ros import convert, topics
 from pe_ros.events import Events
@@ -16,7 +17,8 @@ from pe_ros.health import Health
 class PolicyNode:
     """Callbacks run one at a time, so new weights always arrive between two steps."""
 
-    def __init__(self, node: Node, pilot: Pilot) -> None:
+    def __init__(self, node: Node, pilot: Pilot, spec: str | None = None) -> None:
+        """`spec` is the name that the pilot's player was loaded by."""
         self.answers = 0
         self._pilot = pilot
         self._stamp_ns: int | None = None
@@ -28,6 +30,7 @@ class PolicyNode:
         self._command.header.frame_id = f"{robot}/base_link"
         self._health = Health(node)
         self._events = Events(node)
+        self._events.publish("player", 0, robot=robot, seed=pilot.seed, **identity(pilot.player, spec))
         self._commands = topics.cmd_vel(robot).publisher(node)
         self._decisions = topics.decision(robot).publisher(node)
         topics.weights(pilot.team).subscribe(node, self.on_weights)

@@ -13,7 +13,7 @@ from rclpy.qos import DurabilityPolicy, QoSProfile
 from rclpy.subscription import Subscription
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import MultiDOFJointState
-from std_msgs.msg import Float32MultiArray, Float64MultiArray, String, UInt8MultiArray
+from std_msgs.msg import Float32MultiArray, Float64MultiArray, Int64, String, UInt8MultiArray
 from visualization_msgs.msg import MarkerArray
 
 from pe_core.wire import FRAME  # noqa: F401
@@ -43,6 +43,7 @@ class Topic:
 GAME = Topic("/pe/game", String, depth=1, latched=True)
 EVENTS = Topic("/pe/events", String, depth=100, latched=True)
 TRANSITIONS = Topic("/pe/transitions", Float32MultiArray, depth=1000)
+RECORDED = Topic("/pe/recorded", Int64, depth=1, latched=True)
 MARKERS = Topic("/pe/markers", MarkerArray)
 DIAGNOSTICS = Topic("/diagnostics", DiagnosticArray)
 CLOCK = Topic("/clock", Clock)

@@ -37,10 +37,11 @@ def test_every_topic_tells_the_same_story(start_referee, start_module, node, spi
 
     spin(lambda: len(transitions) >= 12 and clock and markers and odometry and decisions and games and events)
     episode = unpacked()[-1].episode + 1
-    spin(lambda: any(json.loads(m.data)["episode"] > episode + 1 for m in events))
+    spin(lambda: any(json.loads(m.data).get("episode", 0) > episode + 1 for m in events))
 
     assert game_from_json(games[0].data) == GAME
-    assert [json.loads(m.data)["event"] for m in events[:4]] == ["episode_start", "episode_end"] * 2
+    kinds = [kind for m in events if (kind := json.loads(m.data)["event"]) != "player"]
+    assert kinds[:4] == ["episode_start", "episode_end"] * 2
     ticks = [m.clock.sec * convert.NS_PER_S + m.clock.nanosec for m in clock]
     assert np.all(np.diff(ticks) > 0)
     assert {marker.ns for marker in markers[-1].markers} == {"walls", *GAME.body_names}

@@ -92,9 +92,10 @@ def test_weights_are_swapped_only_if_they_are_sound_and_fit(robot, node, spin, l
     assert robot.speed_for(robot.message()) == pytest.approx(GAME.pursuer_speed)
 
     weights.publish(UInt8MultiArray(data=array("B", linear_policy(GAME, bias=STAND, version=3).to_bytes())))
-    spin(lambda: events)
+    spin(lambda: len(events) > 1)
+    assert json.loads(events[0].data)["event"] == "player"
     assert (
-        json.loads(events[0].data).items() >= {"event": "weights", "robot": "pursuer_0", "version": 3}.items()
+        json.loads(events[1].data).items() >= {"event": "weights", "robot": "pursuer_0", "version": 3}.items()
     )
     speeds = [robot.speed_for(robot.message()) for _ in range(GAME.decision_ticks)]
     assert speeds == pytest.approx([GAME.pursuer_speed] * (GAME.decision_ticks - 1) + [0.0])

@@ -33,6 +33,7 @@ from pe_bringup import options
     type=click.Path(dir_okay=False, path_type=Path),
     help="Draw the first episodes: animated in a .gif, or as paths in a .png, .svg or .pdf.",
 )
+@options.record
 @click.option(
     "--patience",
     type=click.FloatRange(min=0, min_open=True),

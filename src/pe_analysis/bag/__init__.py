@@ -1,0 +1,1 @@
+"""Reads, explains and writes rosbag2 bags. Nothing here needs ROS."""

@@ -1,0 +1,112 @@
+"""The figures of a report: for the bag, each episode and each robot."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from pe_analysis.bag import incidents, timing
+from pe_analysis.bag.events import Episode
+from pe_analysis.bag.motion import Motion, by_time, least, velocities
+from pe_analysis.bag.recording import Recording
+from pe_analysis.bag.robots import Robot, path_length_m
+from pe_core.scores import Scores
+from pe_core.state import Array
+from pe_core.wire import NS_PER_S
+
+_SAME_CLOCK_S = 3600.0
+
+
+class Analysis:
+    """`summary` is plain data, in SI units but where a key says otherwise. Unknown values are None."""
+
+    def __init__(self, recording: Recording) -> None:
+        self.recording = recording
+        self.motion = Motion(recording)
+        self.chase = self.motion.chase()
+        self.spans: dict[str, dict[str, Array]] = {}
+        """By robot and kind of incident."""
+        robots = {robot.name: self._robot(index, robot) for index, robot in enumerate(recording.robots)}
+        outcomes = [self._episode(episode) for episode in recording.episodes]
+        ended = [(e.success, e.seconds, e.contacts) for e in recording.episodes if e.success is not None]
+        scores = Scores(*np.reshape(ended, (-1, 3)).T).summary()
+        everything = self.motion.clearances_m(slice(None), 0) if not outcomes else {}
+        gaps = [row["widest_gap_deg"] for row in outcomes if row["success"] and row["widest_gap_deg"]]
+        self.summary: dict[str, Any] = {
+            "bag": str(recording.path),
+            "game": self.motion.game and self.motion.game.name,
+            "clock": "simulated" if recording.clock.simulated else "recorder",
+            "duration_s": recording.end_s - recording.start_s,
+            **scores,
+            **({} if ended else {"success_rate": None, "ci95": None, "contacts": None}),
+            "widest_gap_deg": float(np.mean(gaps)) if gaps else None,
+            "clearance": everything or _least_by_key([row["clearance"] for row in outcomes]),
+            "outcomes": outcomes,
+            "robots": robots,
+            "notes": recording.notes,
+        }
+
+    def _episode(self, episode: Episode) -> dict[str, Any]:
+        played = self.motion.span(episode.start_s, episode.start_s + episode.seconds)
+        nearest_m, widest = (series[played] for series in self.chase) if self.chase else (np.zeros(0),) * 2
+        closest_m = least(nearest_m)
+        return {
+            "episode": episode.number,
+            "success": episode.success,
+            "seconds": episode.seconds,
+            "contacts": episode.contacts,
+            "start_s": episode.start_s,
+            "closest": closest_m,
+            "widest_gap_deg": None
+            if closest_m is None
+            else least(np.degrees(widest[[np.nanargmin(nearest_m)]])),
+            "clearance": self.motion.clearances_m(
+                self.motion.span(episode.start_s, episode.end_s), episode.number
+            ),
+        }
+
+    def _robot(self, index: int, robot: Robot) -> dict[str, Any]:
+        recording, motion = self.recording, self.motion
+        filter_share, filtered = incidents.filtered(recording, robot)
+        dropouts = incidents.dropouts(recording, robot)
+        self.spans[robot.name] = {"filter": filtered, "dropout": dropouts}
+        driven = robot.odometry or robot.path
+        speed = abs(velocities(driven.rows)[0]) if driven else np.zeros(0)
+        fastest = least(-speed)
+        player = recording.players.get(robot.name)
+        return {
+            "team": robot.team,
+            "player": player and player.player,
+            "sha256": (player and player.sha256) or None,
+            "pose_topic": robot.path and robot.path.topic,
+            "command_topic": robot.commands and robot.commands.topic,
+            "path_length": driven and path_length_m(driven.rows, (e.start_s for e in recording.episodes)),
+            "top_speed": None if fastest is None else -fastest,
+            "mean_speed": _mean(abs(motion.speed[:, index])),
+            "mean_commanded_speed": _mean(abs(motion.commanded_speed[:, index])),
+            "speed_error": _mean(abs(motion.speed[:, index] - motion.commanded_speed[:, index])),
+            "pose_hz": driven and timing.rate_hz(by_time(driven.rows).t),
+            "command_hz": robot.commands and timing.rate_hz(by_time(robot.commands.rows).t),
+            "latency_ms": timing.spread_ms(incidents.latencies_s(robot)),
+            "pose_age_ms": timing.spread_ms(_ages_s(robot) if not recording.clock.simulated else np.zeros(0)),
+            "filter_share": filter_share,
+            "dropouts": len(dropouts),
+            "longest_dropout_s": float(np.diff(dropouts).max(initial=0.0)),
+        }
+
+
+def _ages_s(robot: Robot) -> Array:
+    """From an odometry message's stamp to its arrival, which includes any offset between the two clocks."""
+    if not robot.odometry:
+        return np.zeros(0)
+    ages_s = (robot.odometry.rows.log_ns - robot.odometry.rows.stamp_ns) / NS_PER_S
+    return ages_s[abs(ages_s) < _SAME_CLOCK_S]
+
+
+def _mean(values: Array) -> float | None:
+    known = values[~np.isnan(values)]
+    return float(known.mean(dtype=float)) if len(known) else None
+
+
+def _least_by_key(rows: list[dict[str, float | None]]) -> dict[str, float | None]:
+    return {key: least(np.array([math.nan if r[key] is None else r[key] for r in rows])) for key in rows[0]}

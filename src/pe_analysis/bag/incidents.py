@@ -1,0 +1,85 @@
+"""When something other than the player decided what a robot did, and when its data went missing."""
+
+import numpy as np
+
+from pe_analysis.bag import timing
+from pe_analysis.bag.motion import EPSILON_S, by_time
+from pe_analysis.bag.recording import Recording
+from pe_analysis.bag.robots import Robot
+from pe_analysis.bag.streams import Table
+from pe_core import play
+from pe_core.state import Array, Mind
+from pe_core.wire import NS_PER_S
+
+_SAME = 1e-6
+NONE = np.zeros((0, 2))
+"""Spans are (count, 2): each a start and an end on the bag's clock."""
+
+
+def answers(robot: Robot) -> tuple[Table, Table] | None:
+    """The tracks messages that the robot's player answered, and its first answer to each."""
+    if not (robot.steps and robot.requests):
+        return None
+    steps, requests = robot.steps.rows, robot.requests.rows
+    _, asked, answered = np.intersect1d(steps.stamp_ns, requests.stamp_ns, return_indices=True)
+    return (steps[asked], requests[answered]) if len(asked) else None
+
+
+def latencies_s(robot: Robot) -> Array:
+    """From each tracks message to its command, as the recorder saw them."""
+    pairs = answers(robot)
+    return (pairs[1].log_ns - pairs[0].log_ns) / NS_PER_S if pairs else np.zeros(0)
+
+
+def filtered(recording: Recording, robot: Robot) -> tuple[float | None, Array]:
+    """The share of commands that the safety filter changed, and their spans.
+
+    A script chooses anew each tick but publishes only some of its choices, so only those are checked.
+    """
+    game, pairs = recording.game, answers(robot)
+    if not (
+        game and pairs and getattr(game, "safety_filter", False) and (decisions := recording.decisions(robot))
+    ):
+        return None, NONE
+    unfiltered, bodies, mind = game.replace(safety_filter=False), game.bodies(), Mind()
+    index, stamps_ns, wishes = game.robot_names.index(robot.name), np.array(sorted(decisions)), []
+    for stamp_ns in stamps_ns.tolist():
+        play.hold(mind, *decisions[stamp_ns].action[[0, -1]].tolist())
+        wishes.append(unfiltered.command(bodies, index, mind))
+    steps, sent = pairs
+    player = recording.players.get(robot.name)
+    holds = player is not None and player.player not in game.scripts.get(robot.team or "", ())
+    period_s = game.tick_s * game.decision_ticks
+    held = timing.latest(stamps_ns, steps.stamp_ns)
+    age_s = (steps.stamp_ns - stamps_ns[held]) / NS_PER_S
+    known = (held >= 0) & (age_s < (period_s - game.tick_s / 2 if holds else EPSILON_S))
+    changed = known & (abs(np.stack([sent.speed, sent.turn], 1) - np.array(wishes)[held]).max(1) > _SAME)
+    share = float(changed.sum() / known.sum()) if known.any() else None
+    return share, spans(steps.t[changed], game.tick_s if holds else period_s)
+
+
+def dropouts(recording: Recording, robot: Robot) -> Array:
+    """Gaps in the robot's poses and tracks, and tracks that its player never answered, while it played."""
+    sources = [source for source in (robot.odometry or robot.path, robot.steps) if source]
+    gaps = np.concatenate([NONE, *(timing.gaps(by_time(source.rows).t) for source in sources)])
+    if recording.game and robot.steps and (pairs := answers(robot)):
+        gaps = np.concatenate([gaps, timing.gaps(by_time(pairs[0]).t)])
+    if recording.episodes:
+        starts_s, ends_s = np.array([(e.start_s, e.start_s + e.seconds) for e in recording.episodes]).T
+        episode = timing.latest(starts_s, gaps[:, 0] + EPSILON_S)
+        gaps = gaps[(episode >= 0) & (gaps[:, 0] < ends_s[episode] - timing.LEAST_GAP_S - EPSILON_S)]
+    return merged(gaps)
+
+
+def spans(times_s: Array, length_s: float) -> Array:
+    """Moments that each last `length_s`, joined where they touch."""
+    return merged(np.stack([times_s, times_s + length_s], axis=1), length_s / 2)
+
+
+def merged(parts: Array, slack_s: float = 0.0) -> Array:
+    if not len(parts):
+        return NONE
+    starts_s, ends_s = parts[np.argsort(parts[:, 0])].T
+    ends_s = np.maximum.accumulate(ends_s)
+    breaks = starts_s[1:] > ends_s[:-1] + slack_s
+    return np.stack([starts_s[np.r_[True, breaks]], ends_s[np.r_[breaks, True]]], axis=1)

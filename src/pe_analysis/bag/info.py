@@ -1,0 +1,46 @@
+"""A bag's topics, with their counts, rates and gaps, on the recorder's clock."""
+
+from collections import defaultdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from pe_analysis.bag import storage, timing
+from pe_analysis.bag.contents import Channel, Contents
+from pe_core.wire import NS_PER_S
+
+
+def info(path: Path) -> dict[str, Any]:
+    """Read a bag without decoding any message."""
+    contents = Contents()
+    for _ in storage.read(path, contents):
+        pass
+    return {"bag": str(path), **summarise(contents)}
+
+
+def summarise(contents: Contents) -> dict[str, Any]:
+    by_topic = defaultdict(list)
+    for channel in contents.channels.values():
+        by_topic[channel.topic].append(channel)
+    logs = [np.asarray(channel.log_ns) for channel in contents.channels.values() if channel.log_ns]
+    start_ns = min((int(log.min()) for log in logs), default=0)
+    end_ns = max((int(log.max()) for log in logs), default=0)
+    return {
+        "messages": contents.count,
+        "start_s": start_ns / NS_PER_S if logs else None,
+        "duration_s": (end_ns - start_ns) / NS_PER_S,
+        "topics": {topic: _topic(by_topic[topic], start_ns) for topic in sorted(by_topic)},
+        "notes": contents.notes,
+    }
+
+
+def _topic(channels: list[Channel], start_ns: int) -> dict[str, Any]:
+    times_s = (np.sort(np.concatenate([channel.log_ns for channel in channels])) - start_ns) / NS_PER_S
+    return {
+        "type": ", ".join(channel.type for channel in channels),
+        "count": len(times_s),
+        "rate_hz": timing.rate_hz(times_s),
+        "gaps": len(timing.gaps(times_s)),
+        "longest_silence_s": float(np.diff(times_s).max()) if len(times_s) > 1 else None,
+    }

@@ -1,0 +1,89 @@
+"""A bag as robots and episodes, all on one clock."""
+
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+
+from pe_analysis.bag import events
+from pe_analysis.bag.clock import Clock
+from pe_analysis.bag.robots import Robot, find_robots
+from pe_analysis.bag.streams import Streams, Table
+from pe_core import wire
+from pe_core.errors import PeError
+from pe_core.game import Game
+from pe_core.pilot import Decision
+
+
+class Recording:
+    """`game` stands in for the bag's own. `every_track` and `transitions` cost memory."""
+
+    def __init__(
+        self, path: Path, game: Game | None = None, *, every_track: bool = False, transitions: bool = False
+    ) -> None:
+        self.path = path
+        self.streams = streams = Streams(path, game, every_track=every_track, transitions=transitions)
+        self.game, self.notes = streams.game, streams.contents.notes
+        logs = [np.min(channel.log_ns) for channel in streams.contents.channels.values() if channel.log_ns]
+        stamped = [*streams.steps.values()] or [*streams.odometry.values()] or [*streams.poses.values()]
+        reference = max(stamped, key=len, default=None)
+        self.clock = Clock(reference, int(min(logs, default=0)))
+        timed = [
+            t
+            for kind in (streams.odometry, streams.poses, streams.commands, streams.steps)
+            for t in kind.values()
+        ]
+        for table in timed:
+            table.t = self.clock.times_s(table.log_ns, table.stamp_ns)
+        for topic, bodies in streams.tracks.items():
+            steps: Table = np.sort(streams.steps[topic][["message", "t"]], order="message")
+            for table in bodies.values():
+                table.t = steps.t[np.searchsorted(steps.message, table.message)]
+        self.start_s = float(min((table.t.min() for table in timed), default=0.0))
+        self.end_s = float(max((table.t.max() for table in timed), default=0.0))
+        self.events = self._timed_events(reference if streams.steps else None)
+        self.episodes = events.episodes(self.events, self.end_s)
+        self.robots = find_robots(streams)
+
+    @property
+    def name(self) -> str:
+        """What to call it, and the files made from it."""
+        path = self.path.resolve()
+        return path.name if path.is_dir() else path.parent.name if path.suffix == ".yaml" else path.stem
+
+    @property
+    def players(self) -> dict[str | None, events.Event]:
+        """Who played each robot."""
+        return {event.robot: event for event in self.events if event.event == "player"}
+
+    def played_game(self) -> Game:
+        """The game, for work that cannot do without."""
+        if not (self.game and any(robot.steps and robot.team for robot in self.robots)):
+            raise PeError(
+                f"{self.path} lacks the game or the robots' tracks. Record with `pe run --record` or"
+                f" `pe deploy --record`. {' '.join(self.notes)}".strip()
+            )
+        return self.game
+
+    def decisions(self, robot: Robot) -> dict[int, Decision]:
+        """By the stamp of the tracks that each answers."""
+        if not (self.game and robot.team and robot.decisions):
+            return {}
+        index = self.game.robot_names.index(robot.name)
+        try:
+            rows = robot.decisions.rows.numbers
+            return dict(wire.read_decision(self.game, index, SimpleNamespace(data=row)) for row in rows)
+        except PeError as error:
+            self.notes.append(f"{robot.decisions.topic} was left out: {error}.")
+            return {}
+
+    def _timed_events(self, steps: Table | None) -> list[events.Event]:
+        """The referee stamps events and tracks alike, so an event is placed by the tracks nearest to it."""
+        timed = []
+        for log_ns, event in events.checked(self.streams.events, self.notes):
+            time_s = float(self.clock.times_s(np.array([log_ns]), np.zeros(1))[0])
+            if steps is not None and event.time_s:
+                near = min(int(np.searchsorted(steps["log_ns"], log_ns)), len(steps) - 1)
+                time_s = float(steps["t"][near] + (event.time_s - steps["stamp_ns"][near] / wire.NS_PER_S))
+            timed.append(event.model_copy(update={"time_s": time_s}))
+        return sorted(timed, key=lambda event: event.time_s)

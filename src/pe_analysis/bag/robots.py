@@ -1,0 +1,127 @@
+"""Works out which topics belong to which robot."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from pe_analysis.bag.streams import Streams, Table
+from pe_core.wire import FRAME
+
+_GOAL = re.compile(r"goal|initial|target|setpoint|waypoint|desired")
+_DRIVER = re.compile(r"/\w*(controller|cont)$")
+
+
+@dataclass
+class Source:
+    """One topic's table."""
+
+    topic: str
+    rows: Table
+
+
+@dataclass
+class Robot:
+    """Any of its sources may be missing from a bag."""
+
+    name: str
+    team: str | None = None
+    odometry: Source | None = None
+    outside: Source | None = None
+    """Its pose from motion capture or a localiser."""
+    path: Source | None = None
+    """The best record of where it was, in the arena frame if there is one."""
+    commands: Source | None = None
+    """What its base was sent."""
+    requests: Source | None = None
+    """What its player sent: the same, unless a watchdog stood between them."""
+    steps: Source | None = None
+    tracks: dict[str, Table] = field(default_factory=dict)
+    decisions: Source | None = None
+
+
+def find_robots(streams: Streams) -> list[Robot]:
+    """The game's robots, or else one for each odometry topic, and for each other namespace with commands."""
+    if streams.game and any(
+        topic.startswith(f"/{name}/")
+        for topic, _ in streams.contents.channels
+        for name in streams.game.robot_names
+    ):
+        game = streams.game
+        homes: dict[str, tuple[str, str | None]] = {name: (f"/{name}", None) for name in game.robot_names}
+        teams = {name: game.team_of(index) for index, name in enumerate(game.robot_names)}
+    else:
+        homes, teams = _guess_homes(streams), {}
+    poses = [topic for topic in streams.poses if not _GOAL.search(topic)]
+    alone = len({home for home, _ in homes.values()}) == 1
+    robots = []
+    for name, (home, own) in homes.items():
+        robot = Robot(name, teams.get(name))
+        robot.odometry = _source(streams.odometry, [own] if own else _within(home, streams.odometry, "odom"))
+        named = [
+            topic for topic in poses if alone or topic == own or home.split("/")[-1] in topic.split("/")[1:]
+        ]
+        robot.outside = _source(
+            streams.poses, sorted(named, key=lambda t: (t != own, -len(streams.poses[t])))
+        )
+        robot.commands = _source(
+            streams.commands, _within("" if alone else home, _driving(streams), "cmd_vel")
+        )
+        add_game_topics(robot, streams)
+        robots.append(robot)
+    return robots
+
+
+def add_game_topics(robot: Robot, streams: Streams) -> None:
+    """Add the topics that pe itself names, and choose the path."""
+    tracks = f"/{robot.name}/tracks"
+    robot.requests = _source(streams.commands, [f"/{robot.name}/cmd_vel_raw"]) or robot.commands
+    robot.steps, robot.tracks = _source(streams.steps, [tracks]), streams.tracks.get(tracks, {})
+    robot.decisions = _source(streams.numbers, [f"/{robot.name}/decision"])
+    views = {topic: bodies[robot.name] for topic, bodies in streams.tracks.items() if robot.name in bodies}
+    tracked = _source(views, [tracks, *sorted(views, key=lambda topic: -len(views[topic]))])
+    true = robot.odometry and streams.frames[robot.odometry.topic] == FRAME
+    robot.path = robot.odometry if true else tracked or robot.odometry or robot.outside
+
+
+def path_length_m(rows: Table, starts_s: Iterable[float]) -> float:
+    """The sum of the planar steps, but for those into an episode: its robots may have been carried there."""
+    episode = np.searchsorted(np.fromiter(starts_s, float) - 1e-6, rows.t)
+    return float(np.hypot(np.diff(rows.x), np.diff(rows.y))[np.diff(episode) == 0].sum())
+
+
+def _guess_homes(streams: Streams) -> dict[str, tuple[str, str | None]]:
+    """Each robot's namespace, and the topic that places it. A namespace with only one names its robot."""
+    placing = sorted(streams.odometry) or sorted(t for t in streams.poses if not _GOAL.search(t))
+    spaces = [_home(topic) for topic in placing]
+    homes: dict[str, tuple[str, str | None]] = {
+        home[1:] if home and spaces.count(home) == 1 else topic: (home, topic)
+        for topic, home in zip(placing, spaces, strict=True)
+    }
+    commanded = sorted(
+        {_home(topic) for topic in _driving(streams)} | {_home(topic) for topic in streams.steps}
+    )
+    if len(commanded) == 1 and len(set(spaces)) == 1:
+        return homes
+    return homes | {home[1:] or "robot": (home, None) for home in commanded if home not in spaces}
+
+
+def _home(topic: str) -> str:
+    """A topic's namespace, without a driver's own part of it."""
+    return _DRIVER.sub("", f"/{topic.lstrip('/')}".rpartition("/")[0]).removesuffix("/odometry")
+
+
+def _driving(streams: Streams) -> list[str]:
+    """A twist may also be a measurement."""
+    return [topic for topic in streams.commands if "cmd" in topic or "command" in topic]
+
+
+def _within(home: str, topics: Iterable[str], usual: str) -> list[str]:
+    """The topics under a namespace, with the usual name first."""
+    own = [topic for topic in topics if not home or topic.startswith(f"{home}/")]
+    return sorted(own, key=lambda topic: (topic.rpartition("/")[2] != usual, len(topic), topic))
+
+
+def _source(tables: dict[str, Table], topics: Iterable[str]) -> Source | None:
+    return next((Source(topic, tables[topic]) for topic in topics if topic in tables), None)

@@ -1,0 +1,188 @@
+"""Decodes the topics that say something about robots into tables, one row for each message."""
+
+import json
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+import zstandard
+
+from pe_analysis.bag import storage
+from pe_analysis.bag.columns import Columns, decode
+from pe_analysis.bag.contents import Channel, Contents
+from pe_core import wire
+from pe_core.errors import PeError
+from pe_core.game import Game
+from pe_core.games import PRESETS, game_from_dict
+from pe_core.state import Array
+
+Table: TypeAlias = Any
+"""A NumPy record array, with a row for each message.
+
+Each has `message`, its number on its topic; `log_ns`; `stamp_ns`, or 0; and `t`, on the bag's clock.
+"""
+
+GAME_TOPIC, EVENTS_TOPIC, TRANSITIONS_TOPIC = "/pe/game", "/pe/events", "/pe/transitions"
+BODY_FIELDS = ("x", "y", "yaw", "vx", "vy", "turn", "slack")
+
+_BATCH = 8192
+_THINNING = 32
+_MAX_MESSAGE_BYTES = 2**24
+
+
+class Streams:
+    """Each mapping is by topic, and each table is in the order received.
+
+    Without `every_track`, a robot's tracks of other bodies are thinned, unless a robot has no others.
+    """
+
+    def __init__(self, path: Path, game: Game | None, *, every_track: bool, transitions: bool) -> None:
+        self.game = game
+        self.odometry: dict[str, Table] = {}
+        self.poses: dict[str, Table] = {}
+        self.commands: dict[str, Table] = {}
+        self.steps: dict[str, Table] = {}
+        """The tracks messages, with their `episode`."""
+        self.tracks: dict[str, dict[str, Table]] = defaultdict(dict)
+        """Their entries, by body."""
+        self.numbers: dict[str, Table] = {}
+        """Decisions and transitions, undivided, as `numbers`."""
+        self.frames: dict[str, str] = {}
+        self.events: list[tuple[int, dict[str, Any]]] = []
+        """Each with its log time."""
+        self.contents = Contents(lambda topic, kind: self._reader(topic, kind) is not None)
+        self._every_track, self._transitions = every_track, transitions
+        self._parts: dict[tuple[str, ...], list[Table]] = defaultdict(list)
+        self._refused: Counter[tuple[str, str]] = Counter()
+        self._read(path)
+
+    def _reader(self, topic: str, type_name: str) -> Callable[[str, Columns], Any] | None:
+        """It gives the columns of each table that a group of messages adds to."""
+        if topic in {GAME_TOPIC, EVENTS_TOPIC}:
+            return _json if type_name == "std_msgs/msg/String" else None
+        if topic.endswith("/decision") or (topic == TRANSITIONS_TOPIC and self._transitions):
+            return _numbers if type_name.endswith(("/Float32MultiArray", "/Float64MultiArray")) else None
+        return {
+            "nav_msgs/msg/Odometry": self._odometry,
+            "geometry_msgs/msg/PoseStamped": self._pose,
+            "geometry_msgs/msg/PoseWithCovarianceStamped": self._pose,
+            "geometry_msgs/msg/Twist": self._command,
+            "geometry_msgs/msg/TwistStamped": self._command,
+            "sensor_msgs/msg/MultiDOFJointState": self._tracks if topic.endswith("/tracks") else None,
+        }.get(type_name)
+
+    def _read(self, path: Path) -> None:
+        pending: dict[Channel, list[bytes]] = defaultdict(list)
+        for channel, _, data in storage.read(path, self.contents):
+            batch = pending[channel]
+            batch.append(_unpack(data) if data[:4] == storage.ZSTD_MAGIC else data)
+            if len(batch) == _BATCH or channel.topic == GAME_TOPIC:
+                self._decode(channel, pending.pop(channel))
+        for channel, batch in pending.items():
+            self._decode(channel, batch)
+        while self._parts:
+            (kind, topic, *body), parts = self._parts.popitem()
+            width = Counter(
+                part.dtype for part in parts for _ in range(len(part) if kind == "numbers" else 1)
+            )
+            usual = width.most_common(1)[0][0]
+            self._refused[topic, "their length is not the usual one"] += width.total() - width[usual]
+            table = np.concatenate([part for part in parts if part.dtype == usual]).view(np.recarray)
+            into, key = (self.tracks[topic], body[0]) if body else (getattr(self, kind), topic)
+            into[key] = table[np.lexsort((table.message, table.log_ns))]
+        self.events.sort(key=lambda event: event[0])
+        self.contents.notes += [
+            f"Messages on {topic} were left out ({count:,}): {cause.rstrip('.')}."
+            for (topic, cause), count in (+self._refused).items()
+        ]
+
+    def _decode(self, channel: Channel, batch: list[bytes]) -> None:
+        topic, first = channel.topic, len(channel.log_ns) - len(batch)
+        log_ns = np.array(channel.log_ns[first:])
+        reader: Any = self._reader(topic, channel.type)
+        for indices, result in decode(channel.type, batch, partial(reader, topic)):
+            if isinstance(result, PeError):
+                self._refused[topic, str(result)] += len(indices)
+            elif topic == GAME_TOPIC:
+                self._take_game(result)
+            elif topic == EVENTS_TOPIC:
+                self.events += [(int(at_ns), result) for at_ns in log_ns[indices]]
+            else:
+                for key, columns in result.items():
+                    rows = _table({"message": first + indices, "log_ns": log_ns[indices], **columns})
+                    thin = key[0] == "tracks" and not self._needs_all(topic, key[2])
+                    self._parts[key].append(rows[::_THINNING].copy() if thin else rows)
+
+    def _take_game(self, data: dict[str, Any]) -> None:
+        try:
+            self.game = self.game or game_from_dict(data, "The bag's game", trusted=False)
+        except PeError as error:
+            self._refused[GAME_TOPIC, str(error)] += 1
+
+    def _needs_all(self, topic: str, body: str) -> bool:
+        own = f"/{body}/tracks"
+        untracked = (own, "sensor_msgs/msg/MultiDOFJointState") not in self.contents.channels
+        return (
+            self._every_track or topic == own or (untracked and body in getattr(self.game, "robot_names", ()))
+        )
+
+    def _odometry(self, topic: str, message: Columns) -> dict[Any, Any]:
+        twist = message.twist.twist
+        motion = {"speed": twist.linear.x, "turn": twist.angular.z}
+        wire.check_plausible("the twist", tuple(np.nan_to_num(column) for column in motion.values()))
+        return {("odometry", topic): self._place(topic, message) | motion}
+
+    def _pose(self, topic: str, message: Columns) -> dict[Any, Any]:
+        return {("poses", topic): self._place(topic, message)}
+
+    def _place(self, topic: str, message: Columns) -> dict[str, Array]:
+        """A path needs no heading, so a rotation that was never filled in only leaves the yaw unknown."""
+        pose = getattr(message.pose, "pose", message.pose)
+        x, y = pose.position.x, pose.position.y
+        wire.check_plausible("the position", (x / 100, y / 100))  # a map's origin may be far away
+        yaw, is_unit = wire.heading_of(pose.orientation)
+        self.frames[topic] = message.header.frame_id
+        return {"stamp_ns": wire.stamp_of(message), "x": x, "y": y, "yaw": np.where(is_unit, yaw, np.nan)}
+
+    def _command(self, topic: str, message: Columns) -> dict[Any, Any]:
+        first, second = wire.read_command(self.game or PRESETS["pursuit"], message)
+        stamp_ns = wire.stamp_of(message) if hasattr(message, "header") else 0
+        return {("commands", topic): {"stamp_ns": stamp_ns, "speed": first, "turn": second}}
+
+    def _tracks(self, topic: str, message: Columns) -> dict[Any, Any]:
+        episode, bodies = wire.read_tracks(message)
+        step = {"stamp_ns": wire.stamp_of(message), "episode": episode}
+        return {("steps", topic): step} | {
+            ("tracks", topic, name): step | {key: getattr(body, key) for key in BODY_FIELDS}
+            for name, body in bodies.items()
+        }
+
+
+def _numbers(topic: str, message: Columns) -> dict[Any, Any]:
+    return {("numbers", topic): {"stamp_ns": 0, "numbers": message.data}}
+
+
+def _json(_topic: str, message: Columns) -> dict[str, Any]:
+    try:
+        return dict(json.loads(message.data, parse_constant=str))
+    except (ValueError, TypeError, RecursionError):
+        raise PeError("they are not JSON objects") from None
+
+
+def _table(columns: dict[str, Any]) -> Table:
+    arrays = {name: np.asarray(column) for name, column in (columns | {"t": 0.0}).items()}
+    rows = np.empty(len(columns["message"]), [(name, a.dtype, a.shape[1:]) for name, a in arrays.items()])
+    for name, column in arrays.items():
+        rows[name] = column
+    return rows
+
+
+def _unpack(data: bytes) -> bytes:
+    """A message that was compressed by itself. One that cannot be unpacked is refused when it is decoded."""
+    try:
+        return zstandard.ZstdDecompressor().stream_reader(data).read(_MAX_MESSAGE_BYTES)
+    except zstandard.ZstdError:
+        return data
