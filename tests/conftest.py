@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -14,6 +15,9 @@ import pytest
 
 DEADLINE_S = 120
 """For anything that should take a few seconds. Only a hang reaches it, however loaded the machine."""
+
+# A shell starts a background job with Ctrl-C ignored, which every program started here would inherit.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 class Program:

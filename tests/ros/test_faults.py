@@ -3,24 +3,41 @@
 import os
 import shutil
 import signal
+import sys
 from importlib.util import find_spec
+from pathlib import Path
 
 import pytest
 
 LONG_RUN = {"sim": "builtin", "policy": "lead", "opponent": "random", "episodes": 100_000, "patience": 100}
+ROOT = Path(__file__).parents[2]
+LAUNCHERS = ["pe run", *["ros2 launch"] * bool(find_spec("launch_ros") and shutil.which("ros2"))]
 
 
-@pytest.fixture(params=["pe run", "ros2 launch"])
+def ament_prefix(prefix):
+    """This checkout, laid out as `colcon build --symlink-install` would."""
+    links = {
+        "share/ament_index/resource_index/packages/pe_bringup": "resource/pe_bringup",
+        "share/pe_bringup/pursuit.launch.py": "launch/pursuit.launch.py",
+        "lib/pe_bringup": "nodes",
+    }
+    for link, target in links.items():
+        (prefix / link).parent.mkdir(parents=True)
+        (prefix / link).symlink_to(ROOT / target)
+    return prefix
+
+
+@pytest.fixture(params=LAUNCHERS)
 def launch(request, start, start_pe, tmp_path):
     if request.param == "pe run":
         return lambda **values: start_pe(
             "run", "pursuit", *(f"--{key}={value}" for key, value in values.items())
         )
-    if not (find_spec("launch_ros") and shutil.which("ros2")):
-        pytest.skip("ROS's launch tooling is not installed")
+    prefixes = f"{ament_prefix(tmp_path / 'install')}{os.pathsep}{os.environ['AMENT_PREFIX_PATH']}"
     return lambda **values: start(
-        *("ros2", "launch", "pe_bringup", "pursuit.launch.py"),
+        *(sys.executable, shutil.which("ros2"), "launch", "pe_bringup", "pursuit.launch.py"),
         *(f"{key}:={value}" for key, value in values.items()),
+        AMENT_PREFIX_PATH=prefixes,
         ROS_LOG_DIR=str(tmp_path),
     )
 
