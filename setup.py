@@ -51,6 +51,7 @@ setup(
         "threadpoolctl>=3.1",
         "torch>=2.4",
         "tqdm>=4.66",
+        "transforms3d>=0.4.2",
         "zstandard>=0.22",
     ],
     extras_require={

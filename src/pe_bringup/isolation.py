@@ -1,9 +1,12 @@
 """Keeps a simulated command from reaching a real robot or another run: a locked domain, on loopback."""
 
+import fcntl
+import os
 import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from importlib.metadata import version
+from importlib.util import find_spec
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -39,6 +42,11 @@ _WAYS_OUT = (
 )
 
 
+def require_rclpy() -> None:
+    if not find_spec("rclpy"):
+        raise PeError('This needs rclpy. Source a ROS 2, or install the extra `ros`: pip install ".[ros]".')
+
+
 def on_loopback(environment: Mapping[str, str]) -> dict[str, str]:
     """`environment`, changed so that neither ROS nor Gazebo can find, or be found by, another host."""
     kept = {key: value for key, value in environment.items() if not key.startswith(_WAYS_OUT)}
@@ -59,10 +67,29 @@ def user_domain(environment: Mapping[str, str]) -> int:
 
 
 @contextmanager
+def share_domain(domain: int) -> Iterator[None]:
+    """Keep simulations out of a ROS domain. The parts of one deployment may all hold it."""
+    path = _lock_file(domain)
+    # Linux refuses O_CREAT on another user's file in /tmp, even to read it.
+    with os.fdopen(os.open(path, os.O_RDONLY if path.exists() else os.O_CREAT, 0o666)) as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise PeError(
+                f"A simulation on this host holds ROS domain {domain}. End it before you deploy there."
+            ) from None
+        yield
+
+
+def _lock_file(domain: int) -> Path:
+    return _LOCKS / f"pe-ros-domain-{domain}.lock"
+
+
+@contextmanager
 def claim_domain(wanted: int) -> Iterator[int]:
     """Lock the wanted ROS domain on this host, or else a free one. The lock dies with the process."""
     for domain in (wanted, *_SPARE_DOMAINS):
-        lock = FileLock(_LOCKS / f"pe-ros-domain-{domain}.lock", mode=0o666)
+        lock = FileLock(_lock_file(domain), mode=0o666)
         try:
             lock.acquire(blocking=False)
         except (Timeout, PermissionError):

@@ -4,7 +4,6 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
-from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -17,9 +16,8 @@ from pe_bringup.process import Plan
 from pe_bringup.run_settings import RunSettings
 from pe_core import Game, PeError, load_game, load_player
 from pe_core.files import write_atomic
-from pe_core.scores import Scores
 from pe_env_node.gazebo import bindings, gui, models
-from pe_env_node.report import Report
+from pe_env_node.report import Report, describe_scores, summarise
 
 
 @contextmanager
@@ -49,11 +47,7 @@ def _check(settings: RunSettings, game: Game) -> None:
         models.model_for(game)
         bindings.find()
     if settings.gui:
-        if settings.sim != "gazebo":
-            raise PeError(
-                "--gui is Gazebo's window. Watch the built-in world in RViz, or draw it with --picture."
-            )
-        gui.find_gz()
+        gui.check_showable(settings.sim)
     for team, player in settings.players(game).items():
         load_player(game, team, player)
     if settings.picture:
@@ -64,17 +58,13 @@ def _check(settings: RunSettings, game: Game) -> None:
         from pe_analysis.bag import writer
 
         writer.check_destination(settings.record)
-    if not find_spec("rclpy"):
-        raise PeError('This needs rclpy. Source a ROS 2, or install the extra `ros`: pip install ".[ros]".')
+    isolation.require_rclpy()
 
 
 def _conclude(settings: RunSettings, game: Game, report_file: Path) -> None:
     if not report_file.exists():
         raise PeError("The run ended early: the referee was stopped.")
     report = Report.model_validate_json(report_file.read_text())
-    columns = np.array(
-        [(outcome.success, outcome.seconds, outcome.contacts) for outcome in report.outcomes]
-    ).T
     players = list(settings.players(game).values())
     result = {
         "game": game.name,
@@ -82,7 +72,7 @@ def _conclude(settings: RunSettings, game: Game, report_file: Path) -> None:
         "policy": players[0],
         "opponent": players[-1] if len(players) > 1 else None,
         "seed": settings.seed,
-        **Scores(*columns).summary(),
+        **summarise(report.outcomes),
         "real_time_factor": report.simulated_s / report.wall_s,
         "picture": settings.picture and str(settings.picture.absolute()),
         "bag": settings.record and str(settings.record.absolute()),
@@ -97,14 +87,10 @@ def _conclude(settings: RunSettings, game: Game, report_file: Path) -> None:
 
 
 def _describe(result: dict[str, Any]) -> str:
-    (low, high), episodes = result["ci95"], result["episodes"]
-    wins = episodes - result["failures"]
     against = f" against {result['opponent']}" if result["opponent"] else ""
     lines = [
         f"{result['game']} in {result['sim']}, {result['policy']}{against}",
-        f"  success   {wins} of {episodes}: {wins / episodes:.1%} (95% interval {low:.1%} to {high:.1%})",
-        *([f"  mean time {result['mean_success_s']:.1f} s to a success"] if result["mean_success_s"] else []),
-        f"  contacts  {result['contacts']}",
+        *describe_scores(result),
         f"  speed     {result['real_time_factor']:.1f} times real time",
         *([f"The episodes are drawn in {result['picture']}"] if result["picture"] else []),
         *([f"The bag is {result['bag']}; see `pe bag --help`."] if result["bag"] else []),

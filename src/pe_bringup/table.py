@@ -6,6 +6,7 @@ from pe_bringup.process import OnExit, Process
 from pe_bringup.run_settings import RunSettings
 from pe_core.game import Game
 
+WINDOW = Process("gazebo_window", "pe_env_node.gazebo.gui", "gui_node")
 PICTURED_EPISODES = 6
 REFEREE_EXTRA_PATIENCE_S = 2.0
 """The robots wait longer for the referee than it does for them, since Gazebo takes this long to start."""
@@ -13,7 +14,7 @@ REFEREE_EXTRA_PATIENCE_S = 2.0
 
 def simulation(settings: RunSettings, game: Game, game_file: Path, report_file: Path) -> list[Process]:
     """Every node reads the resolved game from `game_file`, and the referee writes `report_file`."""
-    referee = _options(
+    referee = flags(
         sim=settings.sim,
         episodes=settings.episodes,
         seed=settings.seed,
@@ -28,12 +29,12 @@ def simulation(settings: RunSettings, game: Game, game_file: Path, report_file: 
     players = settings.players(game)
     for index, robot in enumerate(game.robot_names):
         patience = settings.patience + REFEREE_EXTRA_PATIENCE_S
-        policy = _options(policy=players[game.team_of(index)], seed=settings.seed, patience=patience)
+        policy = flags(policy=players[game.team_of(index)], seed=settings.seed, patience=patience)
         processes.append(Process(robot, "pe_policy_node", "policy_node", [str(game_file), robot, *policy]))
     if settings.record:
         processes.append(recorder(game_file, settings.record, "--lock-step"))
     if settings.gui:
-        processes.append(Process("gazebo_window", "pe_env_node.gazebo.gui", "gui_node"))
+        processes.append(WINDOW)
     return processes
 
 
@@ -43,6 +44,8 @@ def recorder(game_file: Path, folder: Path, *options: str) -> Process:
     return Process("recorder", "pe_analysis.recorder", "recorder_node", arguments)
 
 
-def _options(**values: object) -> list[str]:
+def flags(**values: object) -> list[str]:
     given = {name: value for name, value in values.items() if value is not None and value is not False}
-    return [f"--{name}" if value is True else f"--{name}={value}" for name, value in given.items()]
+    return [
+        f"--{name.replace('_', '-')}{'' if value is True else f'={value}'}" for name, value in given.items()
+    ]

@@ -32,6 +32,16 @@ def stamp_of(message: Any) -> int:
     return stamp.sec * NS_PER_S + stamp.nanosec
 
 
+def seconds_of(message: Any) -> float:
+    """The stamp in a message's header, in seconds."""
+    return stamp_of(message) / NS_PER_S
+
+
+def tick_of(game: Game, stamp_ns: int) -> int:
+    """On the clock, a tick is the span of stamps that share this number."""
+    return stamp_ns // round(game.tick_s * NS_PER_S)
+
+
 def heading_of(rotation: Any) -> tuple[Any, Any]:
     """The yaw of a quaternion, and whether it is near enough to a unit one for that to mean something."""
     x, y, z, w = rotation.x, rotation.y, rotation.z, rotation.w
@@ -49,7 +59,10 @@ def yaw_of(rotation: Any) -> float:
 
 
 def read_tracks(message: Any) -> tuple[int, dict[str, Body]]:
-    """The episode, which is 0 if no entry names one, and the tracks by name."""
+    """The episode, which is 0 if no entry names one, and the tracks by name.
+
+    Wrenches are optional. Where there are any, an entry's `force.x` is its slack, in metres.
+    """
     names = message.joint_names
     if message.header.frame_id != FRAME:
         raise PeError(f"the frame is {message.header.frame_id!r}, not {FRAME!r}")
@@ -67,6 +80,11 @@ def read_tracks(message: Any) -> tuple[int, dict[str, Body]]:
         values = at.x, at.y, yaw_of(transform.rotation), linear.x, linear.y, twist.angular.z
         check_plausible(name, values)
         tracks[name] = Body(*values)
+    if len(message.wrench) == len(names):
+        for name, wrench in zip(names, message.wrench, strict=True):
+            if name in tracks:
+                check_plausible(name, (wrench.force.x,))
+                tracks[name].slack = abs(wrench.force.x)
     return episode, tracks
 
 

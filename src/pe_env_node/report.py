@@ -1,6 +1,12 @@
 """What the referee hands to whoever started it."""
 
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
 from pydantic import BaseModel
+
+from pe_core.scores import Scores
 
 
 class Outcome(BaseModel):
@@ -24,3 +30,34 @@ class Report(BaseModel):
     wall_s: float = 0.0
     paths: list[list[list[tuple[float, float, float]]]] = []
     """x, y and yaw, by episode, tick and body, for the first few episodes."""
+
+
+class FloorOutcome(Outcome):
+    """On real robots, `stopped` is what cut the episode short, if anything did."""
+
+    stopped: str | None
+
+    def describe(self) -> str:
+        return f"{super().describe()}, stopped by {self.stopped}" if self.stopped else super().describe()
+
+
+class FloorReport(BaseModel):
+    """What the referee of real robots hands back."""
+
+    outcomes: list[FloorOutcome]
+
+
+def summarise(outcomes: Sequence[Outcome]) -> dict[str, Any]:
+    """See `Scores.summary`."""
+    return Scores(*np.array([(each.success, each.seconds, each.contacts) for each in outcomes]).T).summary()
+
+
+def describe_scores(result: dict[str, Any]) -> list[str]:
+    """Lines for a person, from what `summarise` gives."""
+    (low, high), episodes = result["ci95"], result["episodes"]
+    wins = episodes - result["failures"]
+    return [
+        f"  success   {wins} of {episodes}: {wins / episodes:.1%} (95% interval {low:.1%} to {high:.1%})",
+        *([f"  mean time {result['mean_success_s']:.1f} s to a success"] if result["mean_success_s"] else []),
+        f"  contacts  {result['contacts']}",
+    ]

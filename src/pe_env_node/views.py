@@ -22,9 +22,11 @@ _LINE_WIDTH = 0.02
 class Views:
     """Publishes the state at one stamp."""
 
-    def __init__(self, node: Node, game: Game) -> None:
-        self._clock = topics.CLOCK.publisher(node)
-        self._odometry = [(topics.odom(name).publisher(node), _odometry(name)) for name in game.robot_names]
+    def __init__(self, node: Node, game: Game, *, simulated: bool = True) -> None:
+        """Real robots have a clock and odometry of their own."""
+        names = game.robot_names if simulated else []
+        self._clock = topics.CLOCK.publisher(node) if simulated else None
+        self._odometry = [(topics.odom(name).publisher(node), _odometry(name)) for name in names]
         self._markers = topics.MARKERS.publisher(node)
         self._by_body = _body_markers(game)
         self._scene = MarkerArray(
@@ -33,7 +35,7 @@ class Views:
 
     def publish(self, stamp_ns: int, bodies: Bodies) -> None:
         stamp = convert.to_time(stamp_ns)
-        if self._clock.get_subscription_count():
+        if self._clock and self._clock.get_subscription_count():
             self._clock.publish(Clock(clock=stamp))
         for (publisher, message), body in zip(self._odometry, bodies, strict=False):
             if publisher.get_subscription_count():

@@ -13,7 +13,8 @@ from pe_ros.lifetime import run_node
 @click.option("--policy", help="Who plays this robot. [default: the shipped policy]")
 @click.option("--seed", type=click.IntRange(min=0), default=0, help="Fixes the player's random draws.")
 @click.option("--patience", type=float, default=math.inf, help="Fail after this many seconds with no tracks.")
-def command(spec: str, robot: str, policy: str | None, seed: int, patience: float) -> None:
+@click.option("--on-clock", is_flag=True, help="Play a real robot: command its watchdog, once a tick.")
+def command(spec: str, robot: str, policy: str | None, seed: int, patience: float, on_clock: bool) -> None:
     """Play ROBOT of GAME from its own tracks."""
     from pe_core import PeError, load_game, load_player
     from pe_core.errors import unknown
@@ -27,7 +28,7 @@ def command(spec: str, robot: str, policy: str | None, seed: int, patience: floa
     index = game.robot_names.index(robot)
     pilot = Pilot(game, index, load_player(game, game.team_of(index), policy), seed)
     with open_node("policy", f"/{robot}") as node:
-        player, answers = PolicyNode(node, pilot, policy), 0
+        player, answers = PolicyNode(node, pilot, policy, on_clock=on_clock), 0
 
         def answered_again() -> bool:
             return player.answers > answers

@@ -9,6 +9,7 @@ from pe_core.errors import PeError
 from pe_core.pilot import Decision, Pilot
 from pe_core.players import identity
 from pe_core.policy import Policy
+from pe_core.wire import tick_of
 from pe_ros import convert, topics
 from pe_ros.events import Events
 from pe_ros.health import Health
@@ -17,9 +18,14 @@ from pe_ros.health import Health
 class PolicyNode:
     """Callbacks run one at a time, so new weights always arrive between two steps."""
 
-    def __init__(self, node: Node, pilot: Pilot, spec: str | None = None) -> None:
-        """`spec` is the name that the pilot's player was loaded by."""
+    def __init__(self, node: Node, pilot: Pilot, spec: str | None = None, *, on_clock: bool = False) -> None:
+        """`spec` is the name that the pilot's player was loaded by.
+
+        `on_clock`, tracks come several times a tick, and commands go to the robot's watchdog.
+        """
         self.answers = 0
+        self._on_clock = on_clock
+        self._step: int | None = None
         self._pilot = pilot
         self._stamp_ns: int | None = None
         self._episode: int | None = None
@@ -31,10 +37,10 @@ class PolicyNode:
         self._health = Health(node)
         self._events = Events(node)
         self._events.publish("player", 0, robot=robot, seed=pilot.seed, **identity(pilot.player, spec))
-        self._commands = topics.cmd_vel(robot).publisher(node)
+        self._commands = (topics.cmd_vel_raw if on_clock else topics.cmd_vel)(robot).publisher(node)
         self._decisions = topics.decision(robot).publisher(node)
         topics.weights(pilot.team).subscribe(node, self.on_weights)
-        topics.tracks(robot).subscribe(node, self.on_tracks)
+        (topics.tracks(robot).latest if on_clock else topics.tracks(robot)).subscribe(node, self.on_tracks)
 
     def on_tracks(self, message: MultiDOFJointState) -> None:
         try:
@@ -43,14 +49,15 @@ class PolicyNode:
             self._health.drop("tracks", error)
             return
         stamp_ns = convert.stamp_of(message)
-        if stamp_ns != self._stamp_ns:  # a repeated step gets the same answer again
+        step = tick_of(self._pilot.game, stamp_ns) if self._on_clock else stamp_ns
+        if (step, episode) != (self._step, self._episode):  # a repeated step gets the same answer again
             if episode != self._episode:
                 self._pilot.begin(episode)
-            self._stamp_ns, self._episode = stamp_ns, episode
+            self._step, self._stamp_ns, self._episode = step, stamp_ns, episode
             command, self._decision = self._pilot.step(tracks)
-            self._command.header.stamp = message.header.stamp
             convert.write_command(self._pilot.game, command, self._command.twist)
-        if self._decision and self._decisions.get_subscription_count():
+        self._command.header.stamp = message.header.stamp
+        if self._decision and stamp_ns == self._stamp_ns and self._decisions.get_subscription_count():
             self._decisions.publish(convert.write_decision(stamp_ns, episode, self._decision))
         self._commands.publish(self._command)
         self.answers += 1

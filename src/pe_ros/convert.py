@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 import numpy as np
 from builtin_interfaces.msg import Time
-from geometry_msgs.msg import Quaternion, Transform, Twist
+from geometry_msgs.msg import Quaternion, Transform, Twist, Wrench
 from sensor_msgs.msg import MultiDOFJointState
 from std_msgs.msg import Float64MultiArray
 
@@ -45,12 +45,14 @@ class TracksWriter:
         self.message.header.frame_id = FRAME
         self._transforms = [Transform()]
         self._twists = [Twist()]
+        self._wrenches = [Wrench()]
 
     def write(self, stamp: Time, episode: int, tracks: Mapping[str, Body]) -> None:
         entries = 1 + len(tracks)
         while len(self._transforms) < entries:
             self._transforms.append(Transform())
             self._twists.append(Twist())
+            self._wrenches.append(Wrench())
         for entry, body in enumerate(tracks.values(), 1):
             transform, twist = self._transforms[entry], self._twists[entry]
             transform.translation.x, transform.translation.y = float(body.x), float(body.y)
@@ -60,6 +62,9 @@ class TracksWriter:
         self.message.joint_names = [f"{EPISODE_MARKER}{episode}", *tracks]
         self.message.transforms = self._transforms[:entries]
         self.message.twist = self._twists[:entries]
+        self.message.wrench = self._wrenches[:entries] if any(b.slack for b in tracks.values()) else []
+        for wrench, body in zip(self.message.wrench[1:], tracks.values(), strict=False):
+            wrench.force.x = float(body.slack)
 
 
 def write_command(game: Game, command: Pair, twist: Twist) -> None:

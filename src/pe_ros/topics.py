@@ -1,7 +1,7 @@
 """Every topic's name, type and quality of service, declared once."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray
@@ -9,7 +9,7 @@ from geometry_msgs.msg import TwistStamped
 from nav_msgs.msg import Odometry
 from rclpy.node import Node
 from rclpy.publisher import Publisher
-from rclpy.qos import DurabilityPolicy, QoSProfile
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.subscription import Subscription
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import MultiDOFJointState
@@ -21,17 +21,24 @@ from pe_core.wire import FRAME  # noqa: F401
 
 @dataclass(frozen=True)
 class Topic:
-    """A reliable topic. If `latched`, a late subscriber gets the last `depth` messages."""
+    """If `latched`, a late subscriber gets the last `depth` messages."""
 
     name: str
     type: Any
     depth: int = 10
     latched: bool = False
+    reliable: bool = True
+
+    @property
+    def latest(self) -> "Topic":
+        """To subscribe on the clock: only the newest message counts, and a lost one holds up no other."""
+        return replace(self, depth=1, reliable=False)
 
     @property
     def qos(self) -> QoSProfile:
         durability = DurabilityPolicy.TRANSIENT_LOCAL if self.latched else DurabilityPolicy.VOLATILE
-        return QoSProfile(depth=self.depth, durability=durability)
+        reliability = ReliabilityPolicy.RELIABLE if self.reliable else ReliabilityPolicy.BEST_EFFORT
+        return QoSProfile(depth=self.depth, durability=durability, reliability=reliability)
 
     def publisher(self, node: Node) -> Publisher:
         return node.create_publisher(self.type, self.name, self.qos)
@@ -47,6 +54,9 @@ RECORDED = Topic("/pe/recorded", Int64, depth=1, latched=True)
 MARKERS = Topic("/pe/markers", MarkerArray)
 DIAGNOSTICS = Topic("/diagnostics", DiagnosticArray)
 CLOCK = Topic("/clock", Clock)
+HEARTBEAT = Topic("/pe/heartbeat", String, depth=1)
+START, STOP, PLACED = "/pe/start", "/pe/stop", "/pe/placed"
+"""Services, of type `std_srvs/Trigger`."""
 
 
 def tracks(robot: str) -> Topic:
@@ -55,6 +65,14 @@ def tracks(robot: str) -> Topic:
 
 def cmd_vel(robot: str) -> Topic:
     return Topic(f"/{robot}/cmd_vel", TwistStamped)
+
+
+def cmd_vel_raw(robot: str) -> Topic:
+    return Topic(f"/{robot}/cmd_vel_raw", TwistStamped)
+
+
+def watchdog(robot: str) -> Topic:
+    return Topic(f"/{robot}/watchdog", String, depth=1)
 
 
 def decision(robot: str) -> Topic:

@@ -18,6 +18,8 @@ class Profile:
     accel: float = 1.0
     stops_after_s: float | None = 0.5
     """How long it obeys a command, or None if it does so for ever."""
+    times_by_stamp: bool = False
+    """Whether that time runs from the command's stamp, rather than its arrival."""
     cmd_vel_types: tuple[CommandType, ...] = ("TwistStamped", "Twist")
     """What it may listen for, the usual one first."""
     reliable_cmd_vel: bool = True
@@ -35,6 +37,8 @@ PROFILES = {
     "turtlebot3_waffle": Profile(0.238, 0.287, 0.26, 1.82, stops_after_s=None),
     "create3": replace(_TURTLEBOT4, cmd_vel_types=("Twist",)),
     "turtlebot4": _TURTLEBOT4,
-    "diff_drive_controller": Profile(0.0, 0.0, 0.0, 0.0, odom_hz=50.0, prefix="diff_drive_controller/"),
+    "diff_drive_controller": Profile(
+        0.0, 0.0, 0.0, 0.0, times_by_stamp=True, odom_hz=50.0, prefix="diff_drive_controller/"
+    ),
     VIRTUAL: replace(_BURGER, top_speed=2.0, top_turn=6.0, stops_after_s=0.5),
 }

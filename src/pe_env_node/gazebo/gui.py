@@ -28,6 +28,17 @@ def find_gz() -> str:
     raise PeError("--gui needs the `gz` program, from gz-tools, and it is not on PATH")
 
 
+def check_showable(sim: str) -> None:
+    """Refuse `--gui` where no window can open."""
+    from pe_core.errors import PeError
+
+    if sim != "gazebo":
+        raise PeError(
+            "--gui is Gazebo's window. Watch the built-in world in RViz, or draw it with --picture."
+        )
+    find_gz()
+
+
 def _environment() -> dict[str, str]:
     """What activating a conda environment would set, since `.venv/bin/pe` runs without that."""
     prefix = Path(sys.prefix)

@@ -1,0 +1,54 @@
+"""`pe deploy`. Its options are also the launch arguments of `deploy.launch.py`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from pe_bringup import options
+
+
+@click.command("deploy")
+@click.argument("fleet", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.option("--robot", metavar="NAME", help="Run this robot's own nodes. Give it on the robot.")
+@click.option("--episodes", type=click.IntRange(min=1), help="End after this many, and print their results.")
+@click.option("--rehearse", is_flag=True, help="Run it all on this machine, with simulated robots.")
+@click.option("--auto-start", is_flag=True, help="Rehearsal: start each episode with no `pe start`.")
+@click.option(
+    "--sim", type=click.Choice(["gazebo", "builtin"]), help="Rehearsal: the world. [default: gazebo]"
+)
+@click.option("--gui", is_flag=True, help="Rehearsal: open Gazebo's window.")
+@click.option(
+    "--delay",
+    type=click.FloatRange(0, 0.5),
+    default=0.0,
+    help="Rehearsal: seconds that a message takes between the referee and a robot, each way.",
+)
+@click.option("--loss", type=click.FloatRange(0, 1), default=0.0, help="Rehearsal: the share of those lost.")
+@click.option(
+    "--noise",
+    type=click.FloatRange(0, 0.5),
+    default=0.0,
+    help="Rehearsal: the standard deviation of each reported position, in metres.",
+)
+@click.option(
+    "--wheel-delay",
+    type=click.FloatRange(0, 1),
+    help="Rehearsal: seconds from a base's cmd_vel to its wheels. [default: the fleet's rules.delay_s]",
+)
+@click.option(
+    "--wheel-gain",
+    type=click.FloatRange(0, 2, min_open=True),
+    help="Rehearsal: true wheel speed over commanded. [default: the fleet's rules.wheel_gain]",
+)
+@options.seed
+@options.as_json
+def command(**values: Any) -> None:
+    """Run FLEET's game on real robots, or rehearse it.
+
+    The robots stay still until `pe start`. The space bar stops them.
+    """
+    from pe_bringup import deployment, supervisor
+
+    with deployment.plan(**values) as plan:
+        supervisor.supervise(plan)

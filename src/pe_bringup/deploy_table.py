@@ -1,0 +1,78 @@
+"""The processes of a deployment, and the values of `pe deploy`'s options."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from pe_bringup.process import OnExit, Process
+from pe_bringup.table import WINDOW, flags
+from pe_core.deploy.fleet import Fleet
+from pe_core.deploy.spec import Robot
+
+_STAND_INS = "pe_env_node.stand_ins", "stand_ins_node"
+
+
+@dataclass(frozen=True)
+class DeploySettings:
+    """`pe_bringup.commands.deploy` declares each one's meaning, bounds and default."""
+
+    fleet: Path
+    robot: str | None
+    episodes: int | None
+    rehearse: bool
+    auto_start: bool
+    sim: str | None
+    gui: bool
+    delay: float
+    loss: float
+    noise: float
+    wheel_delay: float | None
+    wheel_gain: float | None
+    seed: int
+    as_json: bool
+
+
+def on_robot(fleet: Fleet, robot: Robot, seed: int) -> list[Process]:
+    """One robot's nodes. One that dies stops the fleet, and comes back disarmed."""
+    name = robot.name
+    arguments = [str(fleet.path.absolute()), name]
+    processes = [
+        Process(f"{name}_{node}", f"pe_policy_node.{node}", f"{node}_node", arguments, OnExit.RESTART)
+        for node in ("guard", "watchdog")
+    ]
+    if not robot.manual:
+        policy = [*arguments, *flags(policy=fleet.policy(robot), seed=seed, on_clock=True)]
+        processes.append(Process(f"{name}_policy", "pe_policy_node", "policy_node", policy, OnExit.RESTART))
+    return processes
+
+
+def on_station(settings: DeploySettings, fleet: Fleet, report_file: Path) -> list[Process]:
+    """The referee, and the nodes that need not be on a robot. A rehearsal runs those here too."""
+    path, seed = str(fleet.path.absolute()), settings.seed
+    referee = flags(
+        episodes=settings.episodes,
+        report=report_file,
+        rehearsal=settings.rehearse,
+        auto_start=settings.auto_start,
+        delay=settings.delay,
+        loss=settings.loss,
+        seed=seed,
+    )
+    processes = [Process("referee", "pe_env_node.floor", "floor_node", [path, *referee], OnExit.FINISH)]
+    for robot in fleet.robots:
+        if settings.rehearse or not robot.runs_onboard:
+            processes += on_robot(fleet, robot, seed)
+    if virtual := [robot.name for robot in fleet.robots if robot.virtual]:
+        processes.append(Process("virtual_robots", *_STAND_INS, [path, *virtual]))
+    if settings.rehearse:
+        real = [robot.name for robot in fleet.robots if not robot.virtual]
+        stage = flags(
+            rehearsal=True,
+            sim=settings.sim or "gazebo",
+            noise=settings.noise,
+            wheel_delay_s=fleet.game.delay_s if settings.wheel_delay is None else settings.wheel_delay,
+            wheel_gain=settings.wheel_gain or fleet.game.wheel_gain,
+            seed=seed,
+            shown=settings.gui,
+        )
+        processes.append(Process("rehearsal", *_STAND_INS, [path, *real, *stage]))
+    return processes + [WINDOW] * settings.gui

@@ -1,0 +1,1 @@
+"""The referee of real robots, which runs on the clock."""

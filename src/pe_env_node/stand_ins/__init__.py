@@ -1,0 +1,1 @@
+"""Simulated bases behind real robots' interfaces, on the clock: a rehearsal's robots, and virtual ones."""

@@ -1,0 +1,134 @@
+"""A real robot's topics, and what the ROS graph says is wrong with them."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from geometry_msgs.msg import PoseStamped, PoseWithCovarianceStamped, Twist, TwistStamped
+from nav_msgs.msg import Odometry
+from rclpy.node import Node
+from rclpy.qos import DurabilityPolicy, ReliabilityPolicy
+
+from pe_core.deploy.fleet import Fleet
+from pe_core.deploy.spec import Robot
+from pe_ros import topics
+from pe_ros.topics import Topic
+
+WATCHDOG, GUARD = "watchdog", "guard"
+"""The only nodes that publish a robot's `cmd_vel`."""
+
+_FAST_DDS = [1, 15]  # how its endpoints' ids begin. The next two bytes tell the host.
+
+
+def cmd_vel(robot: Robot) -> Topic:
+    return Topic(robot.topic("cmd_vel"), Twist if robot.command_type == "Twist" else TwistStamped, depth=1)
+
+
+def cmd_vel_raw(robot: Robot) -> Topic:
+    """A person sends what the base would take, so that the robot's usual teleoperation works."""
+    topic = topics.cmd_vel_raw(robot.name)
+    return replace(topic, type=cmd_vel(robot).type) if robot.manual else topic
+
+
+def odom(robot: Robot) -> Topic:
+    return Topic(robot.topic("odom"), Odometry).latest
+
+
+def pose(robot: Robot) -> Topic:
+    """AMCL's poses are too few to lose one."""
+    if robot.pose_source == "amcl":
+        return Topic(robot.topic("pose"), PoseWithCovarianceStamped)
+    return Topic(robot.topic("pose"), PoseStamped).latest
+
+
+def amcl_update_service(robot: Robot) -> str:
+    """Makes Nav2's AMCL publish a pose though the robot has not moved."""
+    return f"{robot.topic('pose').rpartition('/')[0]}/request_nomotion_update"
+
+
+def check_wiring(node: Node, fleet: Fleet, robot: Robot) -> list[str]:
+    """Each problem with a robot's topics, with its remedy."""
+    problems = [*_check_base(node, fleet, robot), *_check_source(node, fleet, robot, "odom", odom(robot))]
+    if robot.pose_source != "odometry":
+        problems += _check_source(node, fleet, robot, "pose", pose(robot))
+    return [*problems, *_check_commanders(node, fleet, robot), *_check_drivers(node, fleet, robot)]
+
+
+def _check_base(node: Node, fleet: Fleet, robot: Robot) -> Iterator[str]:
+    topic = cmd_vel(robot)
+    listeners = [
+        end for end in node.get_subscriptions_info_by_topic(topic.name) if end.node_namespace != "/pe"
+    ]
+    if not listeners:
+        yield (
+            f"nothing listens on {topic.name}. Start the base's driver in this ROS domain and namespace, or"
+            f" set topics.cmd_vel ({fleet.place(robot, 'topics', 'cmd_vel')})"
+        )
+    for end in listeners:
+        if (found := _type_of(end)) != robot.command_type:
+            yield (
+                f"{end.node_name} listens on {topic.name} for {found}, not {robot.command_type}. Set"
+                f" cmd_vel_type to what the base takes ({fleet.place(robot, 'cmd_vel_type')})"
+            )
+        elif end.qos_profile.durability == DurabilityPolicy.TRANSIENT_LOCAL:
+            yield f"{end.node_name} asks for transient-local QoS on {topic.name}. Make it volatile"
+
+
+def _check_source(node: Node, fleet: Fleet, robot: Robot, kind: str, topic: Topic) -> Iterator[str]:
+    ends, place = node.get_publishers_info_by_topic(topic.name), fleet.place(robot, "topics", kind)
+    if not ends:
+        yield f"nothing publishes {topic.name}. Start it in this ROS domain, or set topics.{kind} ({place})"
+    elif len(ends) > 1:
+        yield f"{len(ends)} nodes publish {topic.name}. Give each robot a namespace of its own"
+    elif (found := _type_of(ends[0])) != topic.type.__name__:
+        keys = "topics.pose or pose_source" if kind == "pose" else "topics.odom"
+        yield f"{topic.name} carries {found}, not {topic.type.__name__}. Correct {keys} ({place})"
+    elif topic.reliable and ends[0].qos_profile.reliability == ReliabilityPolicy.BEST_EFFORT:
+        yield f"{topic.name} has best-effort QoS. Make its publisher reliable"
+
+
+def _check_commanders(node: Node, fleet: Fleet, robot: Robot) -> Iterator[str]:
+    topic = robot.topic("cmd_vel")
+    bases = {_host_of(end) for end in node.get_publishers_info_by_topic(robot.topic("odom"))}
+    remedy = f"Run `pe deploy {fleet.path.name} --robot {robot.name}` on the robot"
+    for end in node.get_publishers_info_by_topic(topic):
+        if not _is_own(end, robot, WATCHDOG, GUARD):
+            if end.node_name not in robot.allowed_publishers:
+                yield (
+                    f"the node {end.node_name} also publishes {topic}, and could override a stop. End it, or"
+                    f" if it is silent unless used, add it to allowed_publishers ({fleet.place(robot)})"
+                )
+        elif robot.base.stops_after_s is None:
+            cause, hosts = f"its base never stops by itself, and its {end.node_name}", {_host_of(end), *bases}
+            if None not in hosts and len(hosts) > 1:
+                yield f"{cause} is on another machine. {remedy}. If you did, restart both it and the driver"
+            elif None in hosts and not robot.onboard:
+                yield (
+                    f"{cause} may be on another machine, which only Fast DDS reveals. {remedy}, and vouch for"
+                    f" that with `onboard: true` ({fleet.place(robot)})"
+                )
+
+
+def _check_drivers(node: Node, fleet: Fleet, robot: Robot) -> Iterator[str]:
+    topic = cmd_vel_raw(robot)
+    for end in node.get_publishers_info_by_topic(topic.name):
+        if robot.manual and (found := _type_of(end)) != robot.command_type:
+            yield f"{end.node_name} publishes {found} on {topic.name}. Make it send {robot.command_type}"
+        elif not robot.manual and not _is_own(end, robot, "policy"):
+            yield (
+                f"the node {end.node_name} publishes {topic.name}, which is its policy's. End it, or give the"
+                f" robot `policy: manual` ({fleet.place(robot, 'policy')})"
+            )
+
+
+def _is_own(end: Any, robot: Robot, *names: str) -> bool:
+    return end.node_namespace == f"/{robot.name}" and end.node_name in names
+
+
+def _type_of(end: Any) -> str:
+    return end.topic_type.rpartition("/")[2]
+
+
+def _host_of(end: Any) -> bytes | None:
+    """Unknown under other middleware."""
+    return bytes(end.endpoint_gid[2:4]) if list(end.endpoint_gid[:2]) == _FAST_DDS else None
