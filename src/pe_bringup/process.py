@@ -21,6 +21,7 @@ class OnExit(Enum):
     FINISH = auto()
     FAIL = auto()
     RESTART = auto()
+    """It is started again if it was stopped or killed. If it fails by itself, so does the run."""
 
 
 @dataclass(frozen=True)
@@ -32,10 +33,11 @@ class Process:
     executable: str
     arguments: Sequence[str] = ()
     on_exit: OnExit = OnExit.FAIL
+    stop_timeout_s: float = STOP_TIMEOUT_S
 
     def check_exit(self, status: int) -> None:
-        """Raise unless this is the clean end of the process that finishes the run."""
-        if status or self.on_exit is not OnExit.FINISH:
+        """Raise unless the run is finished cleanly, or the process is to be restarted."""
+        if not {OnExit.FINISH: status == 0, OnExit.RESTART: status <= 0, OnExit.FAIL: False}[self.on_exit]:
             how = f"was killed by signal {-status}" if status < 0 else f"exited with status {status}"
             raise PeError(f"The run ended early: {self.name} {how}.")
 

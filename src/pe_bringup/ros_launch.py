@@ -15,7 +15,7 @@ from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
 from launch.events.process import ProcessExited
 from launch_ros.actions import Node
 
-from pe_bringup.process import RESTART_DELAY_S, STOP_TIMEOUT_S, OnExit, Plan, Process
+from pe_bringup.process import RESTART_DELAY_S, OnExit, Plan, Process
 from pe_core.errors import PeError
 
 Planner = Callable[..., AbstractContextManager[Plan]]
@@ -82,7 +82,6 @@ def _refuse_unknown(context: LaunchContext, launch_file: str, known: Mapping[str
 
 
 def _node(process: Process, plan: Plan) -> Node:
-    restarts = process.on_exit is OnExit.RESTART
     return Node(
         package="pe_bringup",
         executable=process.executable,
@@ -91,11 +90,11 @@ def _node(process: Process, plan: Plan) -> Node:
         arguments=list(process.arguments),
         env=plan.child_environment(),
         output="screen",
-        respawn=restarts,
+        respawn=process.on_exit is OnExit.RESTART,
         respawn_delay=RESTART_DELAY_S,
-        sigterm_timeout=str(STOP_TIMEOUT_S),
+        sigterm_timeout=str(process.stop_timeout_s),
         sigkill_timeout="0.5",
-        on_exit=None if restarts else partial(_on_exit, process, plan),
+        on_exit=partial(_on_exit, process, plan),
     )
 
 
@@ -104,5 +103,7 @@ def _on_exit(process: Process, plan: Plan, event: ProcessExited, context: Launch
     if context.is_shutdown:
         return None
     process.check_exit(event.returncode)
+    if process.on_exit is OnExit.RESTART:
+        return None
     plan.conclude()
     return Shutdown(reason=f"{process.name} finished")

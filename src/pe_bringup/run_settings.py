@@ -23,6 +23,8 @@ class RunSettings:
     gui: bool
     picture: Path | None
     record: Path | None
+    train: Path | None
+    algo: str | None
     patience: float
     network: bool
     as_json: bool

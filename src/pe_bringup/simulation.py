@@ -11,7 +11,7 @@ from typing import Any
 import click
 import numpy as np
 
-from pe_bringup import isolation, options, table
+from pe_bringup import isolation, live_training, options, table
 from pe_bringup.process import Plan
 from pe_bringup.run_settings import RunSettings
 from pe_core import Game, PeError, load_game, load_player
@@ -24,19 +24,26 @@ from pe_env_node.report import Report, describe_scores, summarise
 def plan(**values: Any) -> Iterator[Plan]:
     """Check the options of `pe run` before anything starts, and hold a ROS domain while the plan runs."""
     settings = RunSettings(**values)
-    game = load_game(settings.game, settings.overrides)
-    _check(settings, game)
+    if settings.algo and not settings.train:
+        raise PeError("--algo is the trainer's algorithm, so it needs --train DIR.")
+    lesson = settings.train and live_training.checked_plan(settings, settings.train)
+    game = lesson.game if lesson else load_game(settings.game, settings.overrides)
     wanted = isolation.user_domain(os.environ)
     environment = os.environ if settings.network else isolation.on_loopback(os.environ)
     with isolation.claim_domain(wanted) as domain, TemporaryDirectory(prefix="pe-run-") as folder:
+        playing = live_training.with_first_policy(settings, game, Path(folder)) if lesson else settings
+        _check(playing, game)
         if domain != wanted:
             click.echo(
                 f"Another run holds ROS domain {wanted}, so this one uses ROS_DOMAIN_ID={domain}.", err=True
             )
         game_file, report_file = Path(folder, "game.yaml"), Path(folder, "report.json")
         write_atomic(game_file, game.to_json())
+        processes = table.simulation(playing, game, game_file, report_file)
+        if lesson and settings.train:
+            processes.append(live_training.trainer(lesson, settings.train, Path(folder)))
         yield Plan(
-            table.simulation(settings, game, game_file, report_file),
+            processes,
             isolation.in_domain(environment, domain),
             partial(_conclude, settings, game, report_file),
         )
@@ -69,13 +76,14 @@ def _conclude(settings: RunSettings, game: Game, report_file: Path) -> None:
     result = {
         "game": game.name,
         "sim": settings.sim,
-        "policy": players[0],
+        "policy": str(settings.train or players[0]),
         "opponent": players[-1] if len(players) > 1 else None,
         "seed": settings.seed,
         **summarise(report.outcomes),
         "real_time_factor": report.simulated_s / report.wall_s,
         "picture": settings.picture and str(settings.picture.absolute()),
         "bag": settings.record and str(settings.record.absolute()),
+        "training": settings.train and live_training.summary(settings.train),
         "outcomes": [outcome.model_dump() for outcome in report.outcomes],
     }
     if settings.picture:
@@ -93,6 +101,7 @@ def _describe(result: dict[str, Any]) -> str:
         *describe_scores(result),
         f"  speed     {result['real_time_factor']:.1f} times real time",
         *([f"The episodes are drawn in {result['picture']}"] if result["picture"] else []),
+        *([f"The trainer's run is in {result['training']['out']}"] if result["training"] else []),
         *([f"The bag is {result['bag']}; see `pe bag --help`."] if result["bag"] else []),
     ]
     return "\n".join(lines)

@@ -4,10 +4,10 @@ import signal
 import subprocess
 import sys
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from pe_bringup.process import RESTART_DELAY_S, STOP_TIMEOUT_S, OnExit, Plan, Process
+from pe_bringup.process import RESTART_DELAY_S, OnExit, Plan, Process
 
 _POLL_S = 0.05
 _STDERR = 2
@@ -20,7 +20,7 @@ def supervise(plan: Plan) -> None:
         _run(plan, children)
     finally:
         with _uninterrupted():
-            _stop(children.values())
+            _stop(plan, children)
     plan.conclude()
 
 
@@ -33,8 +33,8 @@ def _run(plan: Plan, children: dict[str, subprocess.Popen[bytes]]) -> None:
                     children[process.name] = _start(process, plan)
                     del start_at[process.name]
             elif (status := children[process.name].poll()) is not None:
-                if process.on_exit is not OnExit.RESTART:
-                    process.check_exit(status)
+                process.check_exit(status)
+                if process.on_exit is OnExit.FINISH:
                     return
                 print(f"{process.name} ended with status {status}; restarting it", file=sys.stderr)
                 start_at[process.name] = time.monotonic() + RESTART_DELAY_S
@@ -52,14 +52,17 @@ def _start(process: Process, plan: Plan) -> subprocess.Popen[bytes]:
     )
 
 
-def _stop(children: Collection[subprocess.Popen[bytes]]) -> None:
-    for child in children:
+def _stop(plan: Plan, children: dict[str, subprocess.Popen[bytes]]) -> None:
+    for child in children.values():
         child.terminate()
         child.send_signal(signal.SIGCONT)
-    deadline = time.monotonic() + STOP_TIMEOUT_S
-    for child in children:
+    asked_s = time.monotonic()
+    for process in sorted(plan.processes, key=lambda process: process.stop_timeout_s):
+        if process.name not in children:
+            continue
+        child = children[process.name]
         with suppress(subprocess.TimeoutExpired):
-            child.wait(max(deadline - time.monotonic(), 0))
+            child.wait(max(asked_s + process.stop_timeout_s - time.monotonic(), 0))
         child.kill()
         child.wait()
 

@@ -21,6 +21,7 @@ def simulation(settings: RunSettings, game: Game, game_file: Path, report_file: 
         rate=float(settings.gui) if settings.rate is None else settings.rate,
         patience=settings.patience,
         recorded=settings.record is not None,
+        trained=settings.train is not None,
         shown=settings.gui,
         paths=PICTURED_EPISODES if settings.picture else 0,
         report=report_file,

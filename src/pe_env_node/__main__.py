@@ -18,6 +18,7 @@ from pe_ros.lifetime import run_node
     "--patience", type=float, default=math.inf, help="Fail when a robot is silent for this many seconds."
 )
 @click.option("--recorded", is_flag=True, help="Wait at each step for the recorder.")
+@click.option("--trained", is_flag=True, help="Wait for the trainer before the first step.")
 @click.option("--shown", is_flag=True, help="Publish the scene for Gazebo's window.")
 @click.option(
     "--paths", type=click.IntRange(min=0), default=0, help="Episodes whose paths go into the report."
@@ -33,6 +34,7 @@ def command(
     rate: float,
     patience: float,
     recorded: bool,
+    trained: bool,
     shown: bool,
     paths: int,
     report: Path | None,
@@ -48,7 +50,9 @@ def command(
     game = load_game(spec)
     with open_node("referee", "/pe") as node:
         world = open_world(sim, game, shown=shown)
-        referee = Referee(node, Match(game, seed, world.advance), world, rate, patience, recorded=recorded)
+        referee = Referee(
+            node, Match(game, seed, world.advance), world, rate, patience, recorded=recorded, trained=trained
+        )
         for episode in range(episodes):
             outcome = referee.play(episode, keep_path=episode < paths)
             click.echo(f"[{episode + 1}/{episodes}] {outcome.describe()}", err=True)

@@ -5,6 +5,7 @@ import time
 from rclpy.node import Node
 from std_msgs.msg import String
 
+from pe_core.errors import PeError
 from pe_core.match import Match
 from pe_core.state import SUCCESS, Pair
 from pe_env_node.lock_step import LockStep
@@ -17,6 +18,9 @@ from pe_ros import topics
 from pe_ros.convert import NS_PER_S
 from pe_ros.events import Events
 from pe_ros.health import Health
+
+TRAINER_START_S = 120.0
+"""The trainer may have to compile the simulator, for its validation."""
 
 
 class Referee:
@@ -31,8 +35,10 @@ class Referee:
         patience_s: float,
         *,
         recorded: bool = False,
+        trained: bool = False,
     ) -> None:
         self.report = Report()
+        self._node = node
         self._match = match
         self._world = world
         self._rate = rate
@@ -46,6 +52,7 @@ class Referee:
         self._feed = TransitionFeed(node, match, self._health)
         self._views = Views(node, match.game)
         self._recorded = Recorded(node, patience_s) if recorded else None
+        self._trained = trained
         topics.GAME.publisher(node).publish(String(data=match.game.to_json()))
 
     def play(self, episode: int, *, keep_path: bool = False) -> Outcome:
@@ -78,16 +85,26 @@ class Referee:
     def _ask_robots(self) -> list[Pair]:
         match = self._match
         tracks = [match.tracks(robot) for robot in range(match.game.robots)]
-        if self._recorded and self._started_s is None:
+        if (self._recorded or self._trained) and self._started_s is None:
             # The first step is asked twice, so that all have found each other before its transition begins.
             self._robots.exchange(self._stamp_ns, match.episode.index, tracks, self._feed.owes)
             self._await_recorder()
+            self._await_trainer()
         self._feed.expect(self._stamp_ns)
         commands = self._robots.exchange(self._stamp_ns, match.episode.index, tracks, self._feed.owes)
         self._await_recorder()
         if self._started_s is None:
             self._started_s = self._due_s = time.monotonic()
         return commands
+
+    def _await_trainer(self) -> None:
+        weights = topics.weights(self._match.game.check_team(None)).name
+        deadline_s = time.monotonic() + TRAINER_START_S
+        while self._trained and not self._node.count_publishers(weights):
+            if time.monotonic() > deadline_s:
+                raise PeError(f"The trainer did not start within {TRAINER_START_S:g} s.")
+            self._robots.hold_until(time.monotonic() + 0.1)
+            self._robots.repeat()
 
     def _await_recorder(self) -> None:
         def repeat() -> None:

@@ -28,14 +28,14 @@ def raise_if_stopping() -> None:
         raise Stopped
 
 
-def run_node(command: click.Command) -> NoReturn:
+def run_node(command: click.Command, grace_s: float = _GRACE_S) -> NoReturn:
     """Run a node's command line. A request to stop exits with 0, and an expected failure with one line and 1.
 
     The signals are blocked here, before any other thread exists, and taken by one thread. So the handlers
     that rclpy and Gazebo install never run, and a second Ctrl-C cannot interrupt the clean-up.
     """
     signal.pthread_sigmask(signal.SIG_BLOCK, _SIGNALS)
-    threading.Thread(target=_watch, daemon=True).start()
+    threading.Thread(target=_watch, args=[grace_s], daemon=True).start()
     from pe_core.errors import PeError
 
     arguments = sys.argv[1:]
@@ -49,12 +49,12 @@ def run_node(command: click.Command) -> NoReturn:
         sys.exit(f"Error: {error}")
 
 
-def _watch() -> NoReturn:
+def _watch(grace_s: float) -> NoReturn:
     parent = os.environ.get(PARENT_VARIABLE)
     while parent in (None, str(os.getppid())):
         if signal.sigtimedwait(_SIGNALS, _PARENT_POLL_S):
             break
     _stopping.set()
     # The main thread may never look: a paused Gazebo holds it, as does a player that loops for ever.
-    time.sleep(_GRACE_S)
+    time.sleep(grace_s)
     os._exit(1)

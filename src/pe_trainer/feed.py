@@ -24,7 +24,8 @@ class Feed:
     def take(self, transition: Transition) -> None:
         """Learn from the next transition."""
         run, last, team = self._run, self._last, self._run.plan.team
-        skipped = (transition.sequence - last.sequence - 1) % WRAP if last else 0
+        before = int(run.extra.get("sequence", transition.sequence - 1))  # it outlasts a restart
+        skipped, run.extra["sequence"] = (transition.sequence - before - 1) % WRAP, transition.sequence
         if skipped < WRAP // 2:  # more is a count that went back: the referee has started anew
             run.extra["lost_transitions"] += skipped
         due = last and (last.episode, last.tick + run.plan.game.decision_ticks)

@@ -30,7 +30,8 @@ def check_folder(folder: Path, plan: Plan, *, resume: bool) -> None:
         if stored.get(key, value) != value and key != "settings.device":
             raise PeError(
                 f"The run in {folder} has {key} = {stored[key]!r}, not {value!r}, so it cannot be resumed"
-                " this way. To build on its policy, start from it in a new folder."
+                " this way. To build on its policy, give it as --init (or --policy, with --train),"
+                " and choose a new folder."
             )
 
 

@@ -30,8 +30,8 @@ class TrainerNode:
         self._received = 0
         self._published_at = -PUBLISH_EVERY_S
         self._health = Health(node)
-        self._weights = topics.weights(run.plan.team).publisher(node)
         topics.TRANSITIONS.subscribe(node, self._on_transition)
+        self._weights = topics.weights(run.plan.team).publisher(node)  # last: the referee waits for this
 
     def serve(self) -> None:
         """Train until the node is asked to stop."""
@@ -43,6 +43,19 @@ class TrainerNode:
                 self._run.learner.pace = float(len(self._waiting) < BACKLOG)
                 for _ in range(max(1, len(self._waiting) - BACKLOG + 1)):
                     self._feed.take(self._waiting.popleft())
+
+    def finish(self) -> str:
+        """Store what still waits, save the run, and say how it went."""
+        self._drain()
+        self._run.learner.pace = 0.0
+        while self._waiting:
+            self._feed.take(self._waiting.popleft())
+        self._run.save()  # first, since validation may outlast the time that a node has to stop
+        totals = self._run.finish()
+        return (
+            f"The trainer has had {totals['env_steps']:,} transitions, lost {self._feed.lost:,} and made"
+            f" {totals['updates']:,} updates. Best in validation: {totals['best']['validation/worst']:.1%}."
+        )
 
     def _drain(self) -> None:
         before = -1

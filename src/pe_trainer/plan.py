@@ -10,6 +10,8 @@ from pe_core.config import parse_overrides
 from pe_core.errors import PeError
 from pe_core.game import Game
 from pe_core.games import check_format, game_from_dict, load_game
+from pe_core.players import load_player
+from pe_core.policy import Policy
 from pe_trainer.settings import DEFAULT_ALGORITHM, Settings, settings_for
 
 RUN_FORMAT = 1
@@ -40,6 +42,25 @@ class Plan:
         resolved = {"game": self.game.to_dict(), "settings": self.settings.model_dump(mode="json")}
         return vars(self) | resolved
 
+    def to_json(self) -> str:
+        """The text that `from_json` reads."""
+        return json.dumps(self.to_dict())
+
+    @classmethod
+    def from_json(cls, text: str) -> "Plan":
+        """A plan that was resolved in another process."""
+        data = json.loads(text)
+        data["game"] = game_from_dict(data["game"], "The plan")
+        data["settings"] = settings_for(data["algo"], data["preset"], data["settings"])
+        return cls(**data)
+
+    def first_policy(self) -> Policy | None:
+        """The policy that `init` names."""
+        player = load_player(self.game, self.team, self.init) if self.init else None
+        if not isinstance(player, Policy | None):
+            raise PeError(f"Training can start from a policy file or run folder, which '{self.init}' is not.")
+        return player
+
 
 def make_plan(
     game: str | Game, overrides: Iterable[str] = (), resume: Path | None = None, **given: Any
@@ -65,9 +86,8 @@ def make_plan(
         changes = stored["settings"] | changes
     situation = {"live": chosen.get("source") == TOPICS, "fine_tuning": bool(chosen.get("init"))}
     settings = settings_for(chosen["algo"], chosen["preset"], changes, **situation)
-    return Plan(
-        **chosen | {"game": resolved, "team": resolved.check_team(chosen["team"]), "settings": settings}
-    )
+    chosen.update(game=resolved, team=resolved.check_team(chosen["team"]), settings=settings)
+    return Plan(**chosen)
 
 
 def read_config(folder: Path) -> dict[str, Any]:

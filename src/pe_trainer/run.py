@@ -8,7 +8,6 @@ import numpy as np
 import torch
 from tensorboardX import SummaryWriter
 
-from pe_core.errors import PeError
 from pe_core.evaluation import score
 from pe_core.players import BEST_POLICY, Player, ladder, load_player
 from pe_core.policy import Policy
@@ -35,9 +34,7 @@ class Run:
         """Check the plan and make the learner. Nothing is written until `open`."""
         torch.set_num_threads(1)  # the networks are too small to share out, and sums then repeat exactly
         game, other = plan.game, plan.game.other_team(plan.team)
-        init = load_player(game, plan.team, plan.init) if plan.init else None
-        if not isinstance(init, Policy | None):
-            raise PeError(f"Training can start from a policy file or run folder, which '{plan.init}' is not.")
+        init = plan.first_policy()
         self.plan, self.budget = plan, budget
         self.learner = make_learner(game, plan.team, plan.settings, plan.seed, init)
         self.tally = Tally(game.reward_terms)
@@ -88,7 +85,7 @@ class Run:
 
     def learn(self, experience: Experience, first_team_won: Array) -> None:
         """Learn from one decision in each lane, then validate and save if either is due."""
-        if self.learner.steps == self._next_review == 0:
+        if self.plan.init and not self.rows:
             self.review()
         first = self.plan.team == self.plan.game.check_team(None)
         self.tally.add(experience, first_team_won if first else experience.ended & ~first_team_won)

@@ -119,6 +119,7 @@ _PPO_PAPER = {"actor_lr": 7e-4, "critic_lr": 7e-4, "max_gradient": 10.0, "shared
 _PPO_PAPER |= {"rollout_steps": 3200, "batch": 3200, "epochs": 10, "gae_lambda": 0.95}
 _LIVE: dict[str, Any] = {
     "imitation_steps": 0,
+    "buffer": 100_000,
     "warmup_steps": 500,
     "steps_per_update": 1,
     "rollout_steps": 1024,

@@ -1,0 +1,49 @@
+"""What `--train` adds to a simulated run: the trainer node, and the robots' first policy."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from pe_bringup.process import OnExit, Process
+from pe_bringup.run_settings import RunSettings
+from pe_core.files import write_atomic
+from pe_core.game import Game
+from pe_core.policy import Policy
+from pe_trainer import SAVING_S
+from pe_trainer.folder import CURVES, check_folder, read_curves
+from pe_trainer.plan import TOPICS, Plan, make_plan
+
+
+def checked_plan(settings: RunSettings, out: Path) -> Plan:
+    """What the trainer is to do in `out`. A run already there is resumed."""
+    given = {"algo": settings.algo, "init": settings.policy, "opponent": settings.opponent}
+    plan = make_plan(settings.game, settings.overrides, out, source=TOPICS, seed=settings.seed, **given)
+    plan.first_policy()
+    check_folder(out, plan, resume=True)
+    return plan
+
+
+def trainer(plan: Plan, out: Path, scratch: Path) -> Process:
+    """The robots play on while it is down."""
+    write_atomic(scratch / "plan.json", plan.to_json())
+    arguments = [str(scratch / "plan.json"), str(out.absolute())]
+    return Process("trainer", "pe_trainer", "trainer_node", arguments, OnExit.RESTART, SAVING_S)
+
+
+def with_first_policy(settings: RunSettings, game: Game, scratch: Path) -> RunSettings:
+    """With no policy given, the robots hold one of zeros until the trainer's first weights arrive."""
+    if settings.policy:
+        return settings
+    team, file = game.check_team(None), scratch / "zeros.safetensors"
+    layer = np.zeros((1, game.features[team], game.action_size)), np.zeros((1, 1, game.action_size))
+    Policy(game, team, [layer]).save(file)
+    return replace(settings, policy=str(file))
+
+
+def summary(out: Path) -> dict[str, Any]:
+    """The latest row of the run's curves."""
+    row = read_curves(out)[-1] if (out / CURVES).exists() else {}
+    counts = {key: int(row.get(key, 0)) for key in ("env_steps", "updates", "lost_transitions")}
+    return {"out": str(out.absolute()), **counts, "validation": row.get("validation/worst")}
