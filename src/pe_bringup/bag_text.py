@@ -3,12 +3,19 @@
 from collections.abc import Sequence
 from typing import Any
 
+import click
+
 _PLACES = 8
 
 
 def printable(text: str) -> str:
     """A name from a bag must not steer the terminal."""
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
+def warn(bag: str, notes: Sequence[str]) -> None:
+    for note in notes:
+        click.echo(printable(f"Warning: {bag}: {note}"), err=True)
 
 
 def info(result: dict[str, Any]) -> str:

@@ -35,21 +35,10 @@ class ActorCritic(Learner):
     def _learn(self, experience: Experience, progress: float) -> dict[str, Tensor]:
         settings = self.settings
         prioritised = progress < settings.prioritised
-        if self.replay.added == 0:
+        if self.updates == 0:
             self._target_actor.follow(self.actor, 1.0)
             self._first_actor.follow(self.actor, 1.0)
-        frame = self.frame(replace(experience, action=experience.action.clip(-1, 1)))
-        if self.game.disc_actions:
-            frame = frame._replace(
-                outputs=frame.outputs / np.linalg.norm(frame.outputs, axis=-1, keepdims=True).clip(1)
-            )
-        self.frames.append(frame)
-        if len(self.frames) == settings.n_step:
-            parts = n_step(self.frames)[:5]
-            places = self.replay.add(np.concatenate([part.reshape(len(part), -1) for part in parts], axis=1))
-            if prioritised:
-                self._ranking.add(places, len(self.replay))
-            del self.frames[0]
+        self.remember(experience, progress)
         losses: dict[str, Tensor] = {}
         if self.replay.added > settings.warmup_steps:
             self.owed += self.pace * len(experience.obs) / settings.steps_per_update
@@ -62,6 +51,25 @@ class ActorCritic(Learner):
             else:
                 self.update(self.replay.take(self.replay.draw(settings.batch, self.random)), 1.0, losses)
         return losses
+
+    def remember(self, experience: Experience, progress: float = 0.0) -> None:
+        """Store experience, once enough has followed it for an n-step return."""
+        frame = self.frame(replace(experience, action=experience.action.clip(-1, 1)))
+        if self.game.disc_actions:
+            frame = frame._replace(
+                outputs=frame.outputs / np.linalg.norm(frame.outputs, axis=-1, keepdims=True).clip(1)
+            )
+        self.frames.append(frame)
+        if len(self.frames) == self.settings.n_step:
+            self.store_oldest(progress)
+
+    def store_oldest(self, progress: float = 0.0) -> None:
+        """Move the oldest frame into the replay buffer."""
+        parts = n_step(self.frames)[:5]
+        places = self.replay.add(np.concatenate([part.reshape(len(part), -1) for part in parts], axis=1))
+        if progress < self.settings.prioritised:
+            self._ranking.add(places, len(self.replay))
+        del self.frames[0]
 
     def update(self, rows: Tensor, weights: Tensor | float, losses: dict[str, Tensor]) -> Tensor:
         """One update from replay rows. Returns each row's squared TD error."""

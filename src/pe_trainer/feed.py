@@ -1,9 +1,13 @@
 """Experience from a record of transitions: a topic, or a bag."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
+from pe_core.errors import PeError
 from pe_core.state import RUNNING, SUCCESS
 from pe_core.transitions import WRAP, Transition
+from pe_trainer.actor_critic import ActorCritic
 from pe_trainer.learner import Experience
 from pe_trainer.run import Run
 
@@ -23,6 +27,22 @@ class Feed:
 
     def take(self, transition: Transition) -> None:
         """Learn from the next transition."""
+        self._run.learn(self._follow(transition), np.array([transition.outcome == SUCCESS]))
+
+    def fill(self, records: Iterable[Iterable[Transition]]) -> None:
+        """Put each record into the replay buffer, before the run's first step. They count as no steps."""
+        run, learner = self._run, self._run.learner
+        if not isinstance(learner, ActorCritic):
+            raise PeError(f"{run.plan.algo} has no replay buffer that a bag can fill. Use --algo matd3.")
+        for record in records:
+            self._last = None
+            for transition in record:
+                learner.remember(self._follow(transition))
+        while learner.frames:
+            learner.store_oldest()
+        run.extra["bag_transitions"] = learner.replay.added
+
+    def _follow(self, transition: Transition) -> Experience:
         run, last, team = self._run, self._last, self._run.plan.team
         before = int(run.extra.get("sequence", transition.sequence - 1))  # it outlasts a restart
         skipped, run.extra["sequence"] = (transition.sequence - before - 1) % WRAP, transition.sequence
@@ -34,6 +54,5 @@ class Feed:
         self._last = transition
         parts = (transition.obs, transition.action, transition.terms, transition.next_obs)
         obs, action, terms, next_obs = (part[team][None].astype(np.float32) for part in parts)
-        flags = [transition.terminated, transition.outcome != RUNNING, transition.outcome == SUCCESS]
-        terminated, ended, success = np.array(flags)[:, None]
-        run.learn(Experience(obs, action, terms, next_obs, terminated, ended), success)
+        terminated, ended = np.array([[transition.terminated], [transition.outcome != RUNNING]])
+        return Experience(obs, action, terms, next_obs, terminated, ended)

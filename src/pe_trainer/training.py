@@ -1,6 +1,7 @@
 """Trains in the batched simulator."""
 
 import time
+from collections.abc import Iterable, Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -8,6 +9,8 @@ from typing import Any
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
+from pe_core.transitions import Transition
+from pe_trainer.feed import Feed
 from pe_trainer.folder import RIVAL_POLICY, check_folder
 from pe_trainer.plan import Budget, Plan
 from pe_trainer.practice import Practice
@@ -17,14 +20,25 @@ BAR = "{desc} {percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}"
 
 
 def train(
-    plan: Plan, budget: Budget, out: Path, *, resume: bool = False, quiet: bool = False
+    plan: Plan,
+    budget: Budget,
+    out: Path,
+    *,
+    resume: bool = False,
+    quiet: bool = False,
+    records: Sequence[Iterable[Transition]] = (),
 ) -> dict[str, Any]:
-    """Train until the budget is used, and leave a run folder at `out`. Returns the run's totals."""
+    """Train until the budget is used, and leave a run folder at `out`. Returns the run's totals.
+
+    `records` are transitions from elsewhere, which the replay buffer starts with.
+    """
     check_folder(out, plan, resume=resume)
     began = time.monotonic()
     practice = Practice(plan)
     run = Run(plan, budget)
     run.parts["practice"] = practice
+    if records:
+        Feed(run).fill(records)
     run.open(out, resume=resume)
     setup_s = time.monotonic() - began
     title = f"{plan.algo} on {plan.game.name}"

@@ -16,7 +16,7 @@ from pe_core.pilot import Decision
 
 
 class Recording:
-    """`game` stands in for the bag's own. `every_track` and `transitions` cost memory."""
+    """`game` serves if the bag has none. `every_track` and `transitions` cost memory."""
 
     def __init__(
         self, path: Path, game: Game | None = None, *, every_track: bool = False, transitions: bool = False

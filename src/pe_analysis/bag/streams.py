@@ -118,7 +118,7 @@ class Streams:
 
     def _take_game(self, data: dict[str, Any]) -> None:
         try:
-            self.game = self.game or game_from_dict(data, "The bag's game", trusted=False)
+            self.game = game_from_dict(data, "The bag's game", trusted=False)
         except PeError as error:
             self._refused[GAME_TOPIC, str(error)] += 1
 

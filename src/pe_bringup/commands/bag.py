@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 _FILE = click.Path(dir_okay=False, path_type=Path)
 
 bag_argument = click.argument("bag", type=click.Path(path_type=Path))
-game_option = click.option("--game", help="The game that was played, in place of the bag's own.")
+game_option = click.option("--game", help="The game, if the bag lacks one, or if it is your own module:Name.")
 
 
 @click.group("bag")
@@ -140,6 +140,5 @@ def _check_out(out: Path | None, *suffixes: str) -> None:
 
 def _show(result: dict[str, Any], text: str, *, as_json: bool) -> None:
     for each in (result, result.get("other", {})):
-        for note in each.get("notes", ()):
-            click.echo(bag_text.printable(f"Warning: {each['bag']}: {note}"), err=True)
+        bag_text.warn(each.get("bag", ""), each.get("notes", ()))
     options.show(result, text, as_json=as_json)

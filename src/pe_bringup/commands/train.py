@@ -1,11 +1,15 @@
 """`pe train`: trains a team in the batched simulator."""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from pe_bringup import options
+
+if TYPE_CHECKING:
+    from pe_core.game import Game
+    from pe_core.transitions import Transition
 
 DEFAULT_SECONDS = 120.0
 
@@ -34,6 +38,14 @@ DEFAULT_SECONDS = 120.0
     is_flag=True,
     help="Continue the run in --out, with its own settings. Bounds count from its start.",
 )
+@click.option(
+    "--from-bag",
+    "bags",
+    multiple=True,
+    type=click.Path(path_type=Path),
+    metavar="BAG",
+    help="Fill the replay buffer with a recorded run's transitions first. Repeatable.",
+)
 @options.overrides
 @click.option("--seed", type=click.IntRange(0, 2**31 - 1), help="Fixes every random draw. [default: 0]")
 @options.as_json
@@ -45,6 +57,7 @@ def command(
     steps: int | None,
     device: str | None,
     resume: bool,
+    bags: tuple[Path, ...],
     overrides: tuple[str, ...],
     as_json: bool,
     **choices: Any,
@@ -63,12 +76,28 @@ def command(
     elif budget == Budget():
         budget = Budget(DEFAULT_SECONDS)
 
+    if bags and resume:
+        raise click.UsageError("A resumed run has its replay buffer already. Leave out --from-bag.")
+    records = [_recorded(bag, plan.game, plan.team) for bag in bags]
+
     from pe_trainer.training import train
 
-    result = train(plan, budget, out, resume=resume)
+    result = train(plan, budget, out, resume=resume, records=records)
+    if bags:
+        result["bag_transitions"] = sum(map(len, records))
     text = (
         f"{result['env_steps']:,} steps and {result['updates']:,} updates in {result['seconds']:.1f} s.\n"
         f"Best in validation: {result['best']['validation/worst']:.1%} against the worst opponent,"
         f" saved as {result['policy']}"
     )
     options.show(result, text, as_json=as_json)
+
+
+def _recorded(bag: Path, game: "Game", team: str) -> "list[Transition]":
+    from pe_analysis.bag.experience import transitions
+    from pe_bringup import bag_text
+
+    found, notes = transitions(bag, game, team)
+    bag_text.warn(str(bag), notes)
+    click.echo(f"{len(found):,} transitions from {bag} go into the replay buffer.", err=True)
+    return found

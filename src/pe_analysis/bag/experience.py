@@ -1,0 +1,34 @@
+"""A bag's transitions, for a learner."""
+
+from pathlib import Path
+from typing import Any
+
+from pe_analysis.bag.streams import TRANSITIONS_TOPIC, Streams
+from pe_core.errors import PeError
+from pe_core.game import Game
+from pe_core.policy import contract
+from pe_core.transitions import Transition
+
+
+def transitions(path: Path, game: Game, team: str) -> tuple[list[Transition], list[str]]:
+    """Those that `team` can learn `game` from, and the notes on the bag."""
+    streams = Streams(path, None, every_track=False, transitions=True)
+    played, notes = streams.game, streams.contents.notes
+    if not played or TRANSITIONS_TOPIC not in streams.numbers:
+        raise PeError(
+            f"{path} lacks the game or {TRANSITIONS_TOPIC}. Record with `pe run --record` or"
+            f" `pe deploy --record`. {' '.join(notes)}".strip()
+        )
+    recorded = _terms(played, team) if team in played.teams else {}
+    if differing := [key for key, value in _terms(game, team).items() if recorded.get(key) != value]:
+        raise PeError(f"{path} was recorded in a game that differs from this one in: {', '.join(differing)}.")
+    try:
+        return [Transition.unpack(played, row) for row in streams.numbers[TRANSITIONS_TOPIC].numbers], notes
+    except PeError as error:
+        raise PeError(f"{path}: {error}") from None
+
+
+def _terms(game: Game, team: str) -> dict[str, Any]:
+    """All that gives a transition's numbers their meaning. The robots' flaws and the arena are free."""
+    rewards = {key: value for key, value in game.to_dict().items() if "reward" in key}
+    return contract(game, team) | {"team size": len(game.teams[team]), "terms": game.reward_terms} | rewards
