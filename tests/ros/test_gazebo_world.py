@@ -3,6 +3,7 @@ import math
 import pytest
 
 from pe_core import PeError, load_game
+from pe_core.play import REST_SPEED
 from pe_env_node.gazebo import bindings, gui
 from pe_env_node.gazebo.world import GazeboWorld
 
@@ -52,6 +53,18 @@ def test_a_robot_placed_at_full_speed_starts_at_rest(world):
     drive(world, (0.16, 2.0), 1.0)
     robot = drive(world, (0.0, 0.0), 0.5, start=(1.0, 0.5, 2.0))
     assert (robot.x, robot.y, robot.yaw) == pytest.approx((1.0, 0.5, 2.0), abs=1e-3)
+
+
+@pytest.mark.gazebo
+@pytest.mark.parametrize("speed", [0.055, 0.115, 0.155])
+def test_a_robot_that_has_stopped_reports_no_speed(world, speed):
+    bodies = GAME.bodies()
+    bodies[1].x, bodies[2].x = -1.0, -1.6
+    world.place(bodies)
+    for command in [speed] * 5 + [0.0] * 4:
+        world.advance(bodies, [(command, 0.0), (0.0, 0.0)])
+    assert bodies[0].x == pytest.approx(0.5 * speed, abs=3e-3)
+    assert abs(bodies[0].vx) < REST_SPEED
 
 
 @pytest.mark.parametrize(

@@ -53,7 +53,11 @@ class GazeboWorld:
         self._run(1)
         for link, body in zip(self._links, bodies, strict=False):
             pose, velocity = link.world_pose(self._entities), link.world_linear_velocity(self._entities)
+            before = body.x, body.y, body.yaw
             body.x, body.y, body.yaw = pose.x(), pose.y(), pose.yaw()
+            if (body.x, body.y, body.yaw) == before:  # Gazebo leaves a still link its last moving velocity
+                body.vx = body.vy = body.turn = 0.0
+                continue
             body.vx, body.vy = self._model.velocity((velocity.x(), velocity.y()), body.yaw)
             body.turn = link.world_angular_velocity(self._entities).z()
 
