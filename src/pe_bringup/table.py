@@ -1,5 +1,6 @@
 """The processes of a simulated run."""
 
+import os
 from pathlib import Path
 
 from pe_bringup.process import OnExit, Process
@@ -10,16 +11,19 @@ WINDOW = Process("gazebo_window", "pe_env_node.gazebo.gui", "gui_node")
 PICTURED_EPISODES = 6
 REFEREE_EXTRA_PATIENCE_S = 2.0
 """The robots wait longer for the referee than it does for them, since Gazebo takes this long to start."""
+START_S = 1.5
+"""The time on one core that a node is given to start. A large team needs more patience than a small one."""
 
 
 def simulation(settings: RunSettings, game: Game, game_file: Path, report_file: Path) -> list[Process]:
     """Every node reads the resolved game from `game_file`, and the referee writes `report_file`."""
+    patience = max(settings.patience, round(START_S * game.robots / (os.cpu_count() or 1)))
     referee = flags(
         sim=settings.sim,
         episodes=settings.episodes,
         seed=settings.seed,
         rate=float(settings.gui) if settings.rate is None else settings.rate,
-        patience=settings.patience,
+        patience=patience,
         recorded=settings.record is not None,
         trained=settings.train is not None,
         shown=settings.gui,
@@ -29,8 +33,8 @@ def simulation(settings: RunSettings, game: Game, game_file: Path, report_file: 
     processes = [Process("referee", "pe_env_node", "env_node", [str(game_file), *referee], OnExit.FINISH)]
     players = settings.players(game)
     for index, robot in enumerate(game.robot_names):
-        patience = settings.patience + REFEREE_EXTRA_PATIENCE_S
-        policy = flags(policy=players[game.team_of(index)], seed=settings.seed, patience=patience)
+        player = players[game.team_of(index)]
+        policy = flags(policy=player, seed=settings.seed, patience=patience + REFEREE_EXTRA_PATIENCE_S)
         processes.append(Process(robot, "pe_policy_node", "policy_node", [str(game_file), robot, *policy]))
     if settings.record:
         processes.append(recorder(game_file, settings.record, "--lock-step"))

@@ -8,9 +8,9 @@ from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import TwistStamped
 from nav_msgs.msg import Odometry
 from rclpy.node import Node
-from rclpy.publisher import Publisher
+from rclpy.publisher import Publisher, PublisherEventCallbacks
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
-from rclpy.subscription import Subscription
+from rclpy.subscription import Subscription, SubscriptionEventCallbacks
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import MultiDOFJointState
 from std_msgs.msg import Float32MultiArray, Float64MultiArray, Int64, String, UInt8MultiArray
@@ -21,7 +21,11 @@ from pe_core.wire import FRAME  # noqa: F401
 
 @dataclass(frozen=True)
 class Topic:
-    """If `latched`, a late subscriber gets the last `depth` messages."""
+    """If `latched`, a late subscriber gets the last `depth` messages.
+
+    Its ends have no QoS event handlers, each of which would slow every wait of the node. The other end of
+    a mismatch still reports it.
+    """
 
     name: str
     type: Any
@@ -41,10 +45,12 @@ class Topic:
         return QoSProfile(depth=self.depth, durability=durability, reliability=reliability)
 
     def publisher(self, node: Node) -> Publisher:
-        return node.create_publisher(self.type, self.name, self.qos)
+        quiet = PublisherEventCallbacks(use_default_callbacks=False)
+        return node.create_publisher(self.type, self.name, self.qos, event_callbacks=quiet)
 
     def subscribe(self, node: Node, callback: Callable[[Any], None]) -> Subscription:
-        return node.create_subscription(self.type, self.name, callback, self.qos)
+        quiet = SubscriptionEventCallbacks(use_default_callbacks=False)
+        return node.create_subscription(self.type, self.name, callback, self.qos, event_callbacks=quiet)
 
 
 GAME = Topic("/pe/game", String, depth=1, latched=True)
