@@ -16,7 +16,8 @@ from pe_core.state import Array, Body, Mind, Pair
 
 MAX_STRANGERS = 64
 STRANGER_RADIUS = 0.25
-"""A track that the game does not name is avoided as an obstacle of this size."""
+"""A track that the game does not name is avoided as an obstacle of this size. Past the limit, the
+one unseen for longest is forgotten."""
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,11 @@ class Pilot:
         policy.check_fits(self.game, self.team)
         self.player = policy
 
+    def check_room(self, tracks: Mapping[str, Body]) -> None:
+        """Refuse tracks with more strangers than it can remember."""
+        if len(tracks.keys() - self.game.body_names) > MAX_STRANGERS:
+            raise PeError(f"The tracks name more than {MAX_STRANGERS} bodies that the game does not have.")
+
     def step(self, tracks: Mapping[str, Body]) -> tuple[Pair, Decision | None]:
         """One tick: the command, and the decision if one was due."""
         view, mind = self._remember(tracks), self._mind
@@ -66,11 +72,11 @@ class Pilot:
 
     def _remember(self, tracks: Mapping[str, Body]) -> list[Body]:
         for name in sorted(tracks.keys() - self._view.keys()):
-            if len(self._view) >= len(self.game.body_names) + MAX_STRANGERS:
-                raise PeError(
-                    f"The tracks name more than {MAX_STRANGERS} bodies that the game does not have."
-                )
             self._view[name] = Body(radius=STRANGER_RADIUS)
+        gone = [name for name in list(self._view)[len(self.game.body_names) :] if name not in tracks]
+        while gone and len(self._view) > len(self.game.body_names) + MAX_STRANGERS:
+            gone.sort(key=lambda name: self._view[name].age_s)
+            del self._view[gone.pop()]
         view = list(self._view.values())
         for name, body in self._view.items():
             if name in tracks:

@@ -20,6 +20,9 @@ POLICY_FORMAT = 1
 MAX_POLICY_BYTES = 64 * 2**20
 METADATA_KEY = "pe"
 DISC_EPSILON = 1e-6
+MAX_GAIN = 1e24
+"""The most by which the layers may magnify an input, so that no observation overflows a float32."""
+MALFORMED = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
 
 
 def contract(game: Game, team: str) -> dict[str, Any]:
@@ -140,20 +143,25 @@ class Policy:
             problems = _differences(about, contract(game, policy.team)) or policy._faults()
         except PeError:
             raise
-        except (safetensors.SafetensorError, KeyError, TypeError, ValueError) as error:
+        except (safetensors.SafetensorError, *MALFORMED) as error:
             raise PeError(f"{origin} is not a pe policy file ({error!r:.80}).") from None
         if problems:
             raise PeError(f"{origin} cannot be used: {problems[0]}.")
         return policy
 
     def _faults(self) -> list[str]:
-        size = self.lens.size
+        size, gain = self.lens.size, 1.0
         for weight, bias in self.layers:
             if weight.shape[:-1] != (self.actors, size) or bias.shape != (self.actors, 1, weight.shape[-1]):
                 return ["its layers do not chain"]
             if not (np.isfinite(weight).all() and np.isfinite(bias).all()):
                 return ["its weights are not all finite"]
+            gain *= max(1.0, float((np.abs(weight, dtype=float).sum(1, keepdims=True) + np.abs(bias)).max()))
             size = weight.shape[-1]
+        if gain > MAX_GAIN:
+            return ["its weights are absurdly large"]
+        if not 0 <= self.version < 2**53:
+            return ["its version is out of range"]
         if not 0.0 <= self.exploration <= 10.0:
             return [f"its exploration is {self.exploration}"]
         return [] if size == self.game.action_size else [f"its network has {size} outputs"]

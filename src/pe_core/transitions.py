@@ -9,6 +9,7 @@ from pe_core.errors import PeError
 from pe_core.game import Game
 from pe_core.pilot import Decision
 from pe_core.state import RUNNING, TIMEOUT, Array, Bodies
+from pe_core.wire import check_plausible
 
 TRANSITION_FORMAT = 1
 HEADER = ("format", "sequence", "episode", "tick", "outcome")
@@ -50,6 +51,9 @@ class Transition:
         size = len(HEADER) + sum(len(game.teams[team]) * sum(width) for team, width in widths.items())
         if len(data) != size or data[0] != TRANSITION_FORMAT or not np.isfinite(data).all():
             raise PeError(f"A transition must be {size} finite numbers, in format {TRANSITION_FORMAT}.")
+        if data[HEADER.index("outcome")] not in range(TIMEOUT + 1):
+            raise PeError("A transition's outcome is not one that a game can have.")
+        check_plausible("A transition", (np.abs(data[len(HEADER) :]).max(),))
         parts: list[dict[str, Array]] = [{}, {}, {}, {}]
         at = len(HEADER)
         for team, members in game.teams.items():

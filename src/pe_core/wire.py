@@ -103,6 +103,7 @@ def read_decision(game: Game, robot: int, message: Any) -> tuple[int, Decision]:
     size = action_at + game.action_size
     if len(data) != size or data[0] != DECISION_FORMAT or not np.isfinite(data).all():
         raise PeError(f"a decision must be {size} finite numbers, in format {DECISION_FORMAT}")
+    check_plausible("the decision", (np.abs(data[len(DECISION_HEADER) :]).max(),))
     _, sec, nanosec, _, tick, version = map(int, data[: len(DECISION_HEADER)])
     return sec * NS_PER_S + nanosec, Decision(
         tick, data[len(DECISION_HEADER) : action_at], data[action_at:], version

@@ -45,6 +45,7 @@ class PolicyNode:
     def on_tracks(self, message: MultiDOFJointState) -> None:
         try:
             episode, tracks = convert.read_tracks(message)
+            self._pilot.check_room(tracks)
         except PeError as error:
             self._health.drop("tracks", error)
             return

@@ -8,6 +8,7 @@ from rclpy.serialization import deserialize_message, serialize_message
 from pe_core import PeError, load_game
 from pe_core.pilot import Decision
 from pe_core.state import Body
+from pe_core.transitions import Transition
 from pe_ros import convert
 
 
@@ -65,6 +66,20 @@ def test_a_decision_keeps_a_wall_clock_stamp_exactly_and_a_short_one_is_refused(
     assert (stamp, decision.tick, decision.version) == (stamp_ns, 15, 9)
     assert decision.observation.tolist() == observation.tolist()
     assert decision.action.tolist() == [0.5, -1.0]
+    message.data[-1] = 1e30
+    with pytest.raises(PeError, match="absurdly large"):
+        convert.read_decision(game, 0, message)
     message.data = message.data[:-1]
     with pytest.raises(PeError, match="finite numbers"):
         convert.read_decision(game, 0, message)
+
+
+@pytest.mark.parametrize(("at", "value"), [(0, 2.0), (4, 7.0), (-1, math.nan), (-1, 1e30)])
+def test_a_transition_that_no_game_could_give_is_refused(at, value):
+    game = load_game("pursuit")
+    size = sum(2 * game.features[game.team_of(k)] + 2 + len(game.reward_terms) for k in range(game.robots))
+    data = np.array([1, 0, 0, 0, 0, *[0.5] * size], "f4")
+    assert Transition.unpack(game, data).obs["evader"][0, 0] == 0.5
+    data[at] = value
+    with pytest.raises(PeError, match="transition"):
+        Transition.unpack(game, data)

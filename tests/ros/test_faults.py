@@ -1,6 +1,7 @@
 """Every test here runs under `pe run`, and under `ros2 launch` wherever ROS's launch tooling is installed."""
 
 import os
+import re
 import shutil
 import signal
 import sys
@@ -8,6 +9,8 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
+
+from pe_core import load_game
 
 LONG_RUN = {"sim": "builtin", "policy": "lead", "opponent": "random", "episodes": 100_000, "patience": 100}
 ROOT = Path(__file__).parents[2]
@@ -30,8 +33,8 @@ def ament_prefix(prefix):
 @pytest.fixture(params=LAUNCHERS)
 def launch(request, start, start_pe, tmp_path):
     if request.param == "pe run":
-        return lambda **values: start_pe(
-            "run", "pursuit", *(f"--{key}={value}" for key, value in values.items())
+        return lambda game="pursuit", **values: start_pe(
+            "run", game, *(f"--{key}={value}" for key, value in values.items())
         )
     prefixes = f"{ament_prefix(tmp_path / 'install')}{os.pathsep}{os.environ['AMENT_PREFIX_PATH']}"
     return lambda **values: start(
@@ -58,11 +61,23 @@ def test_it_plays_episodes_and_reports_them(launch):
     assert "2 of 2" in run.stdout
 
 
-def test_a_misspelt_option_gets_the_choices(launch):
-    run = launch(epsiodes=2)
+@pytest.mark.parametrize(
+    ("values", "expected"),
+    [
+        ({"epsiodes": 2}, "Choose from: .*episodes"),
+        ({"game": "persuit"}, "Choose from: pursuit, tag, tag-wide"),
+        ({"set": "pursuer=2"}, "Choose from: .*pursuers"),
+        ({"sim": "gazbo"}, "'gazebo', 'builtin'"),
+        ({"sim": "builtin", "policy": "tag.safetensors"}, "tag.safetensors, trained on 'tag'"),
+    ],
+)
+def test_a_misspelt_name_gets_the_choices_and_a_misfit_is_named(
+    launch, linear_policy, tmp_path, values, expected
+):
+    linear_policy(load_game("tag")).save(tmp_path / "tag.safetensors")
+    run = launch(**values)
     assert run.finish() != 0
-    assert "Choose from" in run.output
-    assert "episodes" in run.output
+    assert re.search(expected, run.output)
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@ import pytest
 from std_msgs.msg import UInt8MultiArray
 
 from pe_core import load_game
+from pe_core.pilot import MAX_STRANGERS
 from pe_core.state import Body
 from pe_ros import convert, topics
 
@@ -70,13 +71,25 @@ def test_it_remembers_a_dropped_track_until_the_next_episode(robot):
     assert robot.speed_for(robot.message(episode=1)) == pytest.approx(GAME.pursuer_speed)
 
 
+def test_passers_by_without_end_do_not_make_it_forget_one_that_it_saw_lately(robot):
+    def pass_by(numbers, **others):
+        return robot.speed_for(robot.message(**{f"person_{k}": Body(x=-1.5) for k in numbers}, **others))
+
+    assert pass_by(range(MAX_STRANGERS)) == pytest.approx(GAME.pursuer_speed)
+    assert pass_by([], box=Body(x=0.4)) == pytest.approx(0.0, abs=1e-3)
+    assert pass_by(range(100, 100 + MAX_STRANGERS - 1)) == pytest.approx(0.0, abs=1e-3)
+
+
 def test_bad_tracks_are_counted_and_never_answered(robot, spin):
     robot.speed_for(robot.message())
-    bad = robot.message(x=math.nan)
-    robot.tracks.publish(bad)
+    crowd = {f"person_{k}": Body(x=1.5) for k in range(MAX_STRANGERS + 1)}
+    bad = [robot.message(x=math.nan), robot.message(x=1e30), robot.message(**crowd), robot.message()]
+    bad[-1].twist.pop()
+    for message in bad:
+        robot.tracks.publish(message)
     assert robot.speed_for(robot.message()) == pytest.approx(GAME.pursuer_speed)
-    assert bad.header.stamp not in [command.header.stamp for command in robot.commands]
-    spin(lambda: robot.health().get("dropped_tracks") == "1")
+    assert set(map(convert.stamp_of, bad)).isdisjoint(map(convert.stamp_of, robot.commands))
+    spin(lambda: robot.health().get("dropped_tracks") == "4")
 
 
 def test_weights_are_swapped_only_if_they_are_sound_and_fit(robot, node, spin, listen, linear_policy):
@@ -84,6 +97,8 @@ def test_weights_are_swapped_only_if_they_are_sound_and_fit(robot, node, spin, l
     unfit = [
         b"not a policy",
         linear_policy(GAME, bias=(math.nan, 0.0)).to_bytes(),
+        linear_policy(GAME, scale=1e37).to_bytes(),
+        linear_policy(GAME, version=10**400).to_bytes(),
         linear_policy(load_game("tag"), bias=STAND).to_bytes(),
     ]
     for count, data in enumerate(unfit, 1):

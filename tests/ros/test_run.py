@@ -54,10 +54,14 @@ def test_the_built_in_world_plays_the_episodes_of_the_batched_simulator(
 
 
 @pytest.mark.gazebo
-def test_two_gazebo_runs_at_once_capture_and_agree_to_the_pixel(start_pe, tmp_path):
+def test_a_gazebo_run_repeats_to_the_pixel_while_another_plays_beside_it(start_pe, tmp_path):
     arguments = ("run", "pursuit", "--policy", "lead", "--opponent", "potential", "--episodes", 2, *PATIENT)
-    runs = [start_pe(*arguments, "--picture", name) for name in ("a.gif", "b.gif")]
-    first, second = (run.result() for run in runs)
+    first = start_pe(*arguments, "--picture", "a.gif").result()
+    other = start_pe(*arguments, "--episodes", 100_000, "--seed", 1, "--rate", 5)
+    second = start_pe(*arguments, "--picture", "b.gif").result()
+    other.wait_for("[1/")
+    other.process.terminate()
+    other.finish()
     assert (first["sim"], first["contacts"]) == ("gazebo", 0)
     assert first["success_rate"] > 0
     assert first["outcomes"] == second["outcomes"]
@@ -86,15 +90,10 @@ def test_a_rate_holds_the_run_back_and_the_summary_says_where_the_picture_is(sta
     ("line", "environment", "expected"),
     [
         ("rnu pursuit", {}, "Choose from: train, eval"),
-        ("run pursuit --epsiodes 3", {}, "--episodes, --seed"),
-        ("run persuit", {}, "pursuit, tag, tag-wide"),
-        ("run pursuit --set pursuer=2", {}, "pursuers"),
-        ("run pursuit --sim gazbo", {}, "'gazebo', 'builtin'"),
         ("run tag --sim gazebo", {}, "play 'pursuit'"),
         ("run pursuit --set body_radius=0.1", {}, "cover its wheels"),
         ("run pursuit --sim builtin --gui", {}, "RViz"),
         ("run pursuit --sim builtin --policy laed", {}, "pure, lead"),
-        ("run pursuit --sim builtin --policy tag.safetensors", {}, "tag.safetensors, trained on 'tag'"),
         ("run pursuit --sim builtin --policy lead --picture a.mp4", {}, ".gif, .png"),
         ("run pursuit --sim builtin --policy lead --picture tag.safetensors/a.gif", {}, "not a folder"),
         ("run pursuit --sim builtin --policy lead", {"ROS_DOMAIN_ID": "lab"}, "from 0 to 232"),
