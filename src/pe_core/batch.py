@@ -34,6 +34,7 @@ def advance(
     final_obs: Array,
     terms: Array,
     reward: Array,
+    notes: Array,
     report: Array,
 ) -> None:
     """Step every environment. `report` gets (outcome, episode, ticks, contacts) for each."""
@@ -61,6 +62,8 @@ def advance(
             reward[env, me] = total
         report[0, env], report[1, env] = episode.outcome, episode.index
         report[2, env], report[3, env] = episode.tick, episode.contacts
+        for note in range(notes.shape[1]):
+            notes[env, note] = episode.notes[note]
 
         index = episode.index + len(episodes)
         if episode.outcome != RUNNING and index < episode_limit:
@@ -91,7 +94,7 @@ def _command(
     for me in range(game.robots):
         mind = minds[me]
         if tick == 0:
-            play.hold(mind, actions[me, 0], actions[me, 1])
+            play.hold(game, mind, actions[me, 0], actions[me, 1])
             actions[me, 0] = actions[me, 1] = 0.0
         play.think(game, players[me], bodies if game.sees_all else views[me], me, mind)
         play.send(game, bodies, drives, me, mind.command_0, mind.command_1)

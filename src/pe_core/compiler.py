@@ -16,6 +16,7 @@ from typing import Any
 
 import numba
 import numpy as np
+from numba.core.typing.templates import AttributeTemplate, infer_getattr
 from numba.extending import intrinsic, models, overload_method, register_jitable, register_model
 
 from pe_core.game import Game
@@ -35,6 +36,16 @@ class GameType(numba.types.Record):
 register_model(GameType)(models.RecordModel)
 
 
+@infer_getattr
+class _Fields(AttributeTemplate):
+    """Looked up ahead of the methods, so that one game's field may share a name with another's method."""
+
+    key = GameType
+
+    def generic_resolve(self, record: Any, name: str) -> Any:
+        return record.typeof(name) if name in record.fields else None
+
+
 @intrinsic
 def as_game(_: Any, record: Any) -> Any:
     """In compiled code, give a `game_record`'s entry the methods of its game."""
@@ -48,13 +59,13 @@ def records(items: Sequence[Any]) -> Array:
 
 
 def game_record(game: Game) -> Array:
-    """The game's numeric fields, class constants and cached properties, as an array of one record."""
+    """The game's numbers and lists of floats (fields, class constants, cached properties) as one record."""
     kind = type(game)
     derived = [name for name in dir(kind) if isinstance(inspect.getattr_static(kind, name), cached_property)]
     names = sorted({*kind.model_fields, *kind.__class_vars__, *derived})
     optional = {name for name, field in kind.model_fields.items() if field.default is None}
     values = {name: getattr(game, name, None) for name in names if name not in optional}
-    numbers = {_tag(kind): False} | {k: v for k, v in values.items() if isinstance(v, int | float)}
+    numbers = {_tag(kind): False} | {k: v for k, v in values.items() if _is_numeric(v)}
     dtype = np.dtype([(name, _dtype(value)) for name, value in numbers.items()], align=True)
     return np.array([tuple(numbers.values())], dtype)
 
@@ -99,6 +110,12 @@ def _allow_method(name: str, parameters: tuple[str, ...]) -> None:
     kind = inspect.Parameter.POSITIONAL_OR_KEYWORD
     choose.__signature__ = inspect.Signature([inspect.Parameter(p, kind) for p in parameters])  # type: ignore[attr-defined]
     overload_method(GameType, name, jit_options=OPTIONS, strict=False)(choose)
+
+
+def _is_numeric(value: Any) -> bool:
+    if isinstance(value, list):
+        return bool(value) and all(isinstance(item, float) for item in value)
+    return isinstance(value, int | float)
 
 
 def _dtype(value: Any) -> np.dtype[Any]:

@@ -15,8 +15,10 @@ MAX_EPISODES = 10_000_000
 ROBOTS_PER_BATCH = 2048
 
 
-def play_episodes(game: Game, players: Mapping[str, Player], episodes: int, seed: int) -> Scores:
-    """Play exactly episodes 0 to `episodes - 1` of the seed. Success is the first team's."""
+def play_episodes(
+    game: Game, players: Mapping[str, Player], episodes: int, seed: int, *, rival: bool = False
+) -> Scores:
+    """Play exactly episodes 0 to `episodes - 1` of the seed. Success is the first team's, or its rival's."""
     if not 1 <= episodes <= MAX_EPISODES:
         raise PeError(f"The number of episodes must be from 1 to {MAX_EPISODES}, not {episodes}.")
     env = Env(game, min(episodes, ROBOTS_PER_BATCH // game.robots), seed, episodes=episodes, reuse=True)
@@ -26,13 +28,16 @@ def play_episodes(game: Game, players: Mapping[str, Player], episodes: int, seed
             env.script(team, player.name)
         else:
             actors[team] = player
-    scores = Scores(np.zeros(episodes, bool), np.zeros(episodes), np.zeros(episodes, int))
+    measures = np.zeros((episodes, len(game.measures)))
+    named = dict(zip(game.measures, measures.T, strict=True))
+    scores = Scores(np.zeros(episodes, bool), np.zeros(episodes), np.zeros(episodes, int), named)
     obs, left = env.reset(), episodes
     while left:
         step = env.step({team: actor.act(obs[team]) for team, actor in actors.items()})
         ended = step.terminated | step.truncated
         index = step.episode[ended]
-        scores.success[index] = step.success[ended]
+        scores.success[index] = (step.rival_success if rival else step.success)[ended]
+        measures[index] = step.measures[ended]
         scores.seconds[index] = step.ticks[ended] * game.tick_s
         scores.contacts[index] = step.contacts[ended]
         obs, left = step.obs, left - len(index)
@@ -40,13 +45,10 @@ def play_episodes(game: Game, players: Mapping[str, Player], episodes: int, seed
 
 
 def score(game: Game, team: str, player: Player, opponent: Player | None, episodes: int, seed: int) -> Scores:
-    """Play `team` against an opponent. The second team succeeds when the first does not."""
+    """Play `team` against an opponent."""
     other = game.other_team(team)
     players = {team: player} if other is None or opponent is None else {team: player, other: opponent}
-    scores = play_episodes(game, players, episodes, seed)
-    return (
-        scores if team == game.check_team(None) else Scores(~scores.success, scores.seconds, scores.contacts)
-    )
+    return play_episodes(game, players, episodes, seed, rival=team != game.check_team(None))
 
 
 def evaluate(

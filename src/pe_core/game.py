@@ -21,11 +21,23 @@ class Layout:
 
     vectors: tuple[str, ...] = ()
     scalars: tuple[str, ...] = ()
+    axis: str = "opponent_0.position"
+    """The vector, if there is one of this name, along which the `sight` lens looks."""
 
     @property
     def names(self) -> list[str]:
         """One name for each feature, in order."""
         return [f"{vector}.{axis}" for vector in self.vectors for axis in "xy"] + list(self.scalars)
+
+
+@dataclass(frozen=True)
+class Shape:
+    """What a body that is no robot looks like. Without an outline, it is a disc of the body's radius."""
+
+    kind: str = "obstacle"
+    outline: tuple[Pair, ...] = ()
+    """The corners of a polygon, from the body's position."""
+    solid: bool = True
 
 
 class Game(Config):
@@ -38,7 +50,7 @@ class Game(Config):
     rules: ClassVar[str] = ""
     """Names the family of games that share observations and actions, and so policies."""
     model: ClassVar[str] = "point_mass"
-    """What the robots are. Gazebo hosts `diff_drive`."""
+    """What the robots are. Gazebo hosts those in `pe_env_node.gazebo.models`."""
     scripts: ClassVar[dict[str, tuple[str, ...]]] = {}
     """Each team's scripted players, which `script` receives by position."""
     teachers: ClassVar[dict[str, str]] = {}
@@ -46,11 +58,27 @@ class Game(Config):
     reward_terms: ClassVar[tuple[str, ...]] = ()
     individual_terms: ClassVar[tuple[str, ...]] = ()
     """The terms that are one robot's own; the others are its team's."""
+    role_terms: ClassVar[tuple[str, ...]] = ()
+    """The terms that pay for a role's own task; the others are common to all roles."""
+    measures: ClassVar[tuple[str, ...]] = ()
+    """Names the first of an episode's `notes`, whose means are reported beside the success rate."""
+    draws: ClassVar[bool] = False
+    """Whether the time limit is a draw, rather than the second team's success."""
+    bootstraps: ClassVar[bool] = False
+    """Whether learners value an episode's end as if play went on."""
+    walled: ClassVar[bool] = True
+    """Whether walls stand round the arena."""
+    coasts: ClassVar[bool] = True
+    """Whether a body that is absent from the tracks is remembered, rather than gone."""
     sees_all: ClassVar[bool] = True
     """Whether every robot knows the true bodies, so that the simulator may skip the tracks."""
     brakes: ClassVar[bool] = False
     """Whether robots brake to rest after an episode, with contacts still counted."""
     action_size: ClassVar[int] = 2
+    choices: ClassVar[int] = 0
+    """If not 0, an action is one whole number below this."""
+    plane_actions: ClassVar[bool] = False
+    """Whether an action is a vector in the unit square, in the same frame as the observation's vectors."""
     disc_actions: ClassVar[bool] = False
     """Whether an action is a vector in the unit disc, in the same frame as the observation's vectors."""
 
@@ -70,6 +98,14 @@ class Game(Config):
     def bodies(self) -> list[Body]:
         """New bodies with their sizes and top speeds, and the places of those that never move."""
         raise NotImplementedError
+
+    def roles(self, team: str) -> dict[str, int]:
+        """How many robots of each kind a team has, in order. They are named after their role."""
+        return {team: self.team_sizes()[team]}
+
+    def shapes(self) -> list[Shape]:
+        """One for each body after the robots."""
+        return [Shape()] * (len(self.bodies()) - self.robots)
 
     def layout(self, team: str) -> Layout:
         """What `observe` writes for this team."""
@@ -140,12 +176,28 @@ class Game(Config):
     @cached_property
     def robot_names(self) -> list[str]:
         """The robots' names, which are their topics' namespaces."""
-        return [f"{team}_{number}" for team, size in self.team_sizes().items() for number in range(size)]
+        return [f"{role}_{number}" for role, size in self.role_sizes.items() for number in range(size)]
+
+    @cached_property
+    def role_sizes(self) -> dict[str, int]:
+        """The roles of all teams."""
+        return {role: size for team in self.teams for role, size in self.roles(team).items()}
 
     @cached_property
     def body_names(self) -> list[str]:
         """The names in a robot's tracks."""
-        return self.robot_names + [f"obstacle_{k}" for k in range(len(self.bodies()) - self.robots)]
+        kinds = [shape.kind for shape in self.shapes()]
+        return self.robot_names + [f"{kind}_{kinds[:at].count(kind)}" for at, kind in enumerate(kinds)]
+
+    @cached_property
+    def outputs(self) -> int:
+        """How many numbers a network gives for one action."""
+        return self.choices or self.action_size
+
+    @property
+    def steers(self) -> bool:
+        """Whether a command is a speed and a turn rate, rather than a vector in the arena frame."""
+        return self.model in {"diff_drive", "car"}
 
     @cached_property
     def features(self) -> dict[str, int]:
@@ -166,6 +218,10 @@ class Game(Config):
     def default_opponent(self) -> str:
         """The last team's strongest scripted player."""
         return self.scripts[list(self.teams)[-1]][-1]
+
+    def role_numbers(self, team: str) -> list[int]:
+        """For each of a team's robots, which of the team's roles it has."""
+        return [number for number, size in enumerate(self.roles(team).values()) for _ in range(size)]
 
     def team_of(self, robot: int) -> str:
         """The team of a robot, by index."""

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from gymnasium.spaces import Box
+from gymnasium.spaces import Box, Discrete
 from pettingzoo import ParallelEnv
 
 from pe_core.errors import PeError
@@ -26,7 +26,10 @@ class ParallelGame(ParallelEnv):
         self._next_start: dict[str, Array] | None = None
         self.possible_agents = [name for names in self._teams.values() for name in names]
         self.agents: list[str] = []
-        self.action_spaces = {name: Box(-1.0, 1.0, (game.action_size,)) for name in self.possible_agents}
+        self.action_spaces = {
+            name: Discrete(game.choices) if game.choices else Box(-1.0, 1.0, (game.action_size,))
+            for name in self.possible_agents
+        }
         self.observation_spaces = {
             name: Box(-np.inf, np.inf, (game.features[team],)) for team in teams for name in self._teams[team]
         }
@@ -35,7 +38,7 @@ class ParallelGame(ParallelEnv):
         """See `game.layout` for the features."""
         return self.observation_spaces[agent]
 
-    def action_space(self, agent: str) -> Box:
+    def action_space(self, agent: str) -> Box | Discrete:
         """See `game.action_meaning`."""
         return self.action_spaces[agent]
 

@@ -11,8 +11,8 @@ from pe_core.errors import PeError
 from pe_core.game import Game
 from pe_core.players import Player, Script, checked_actions
 from pe_core.policy import Policy
-from pe_core.sensing import coast, copy_track
-from pe_core.state import Array, Body, Mind, Pair
+from pe_core.sensing import coast, copy_track, note_acceleration
+from pe_core.state import UNSEEN, Array, Body, Mind, Pair
 
 MAX_STRANGERS = 64
 STRANGER_RADIUS = 0.25
@@ -80,9 +80,13 @@ class Pilot:
         view = list(self._view.values())
         for name, body in self._view.items():
             if name in tracks:
+                if body.age_s < UNSEEN:
+                    note_acceleration(body, tracks[name].vx, tracks[name].vy, self.game.tick_s)
                 copy_track(tracks[name], body)
-            else:
+            elif self.game.coasts:
                 coast(body, view[self.robot], self.game.reach, self.game.tick_s)
+            else:
+                body.age_s = UNSEEN
         return view
 
     def _decide(self, view: list[Body]) -> Decision:
@@ -97,6 +101,6 @@ class Pilot:
                 chosen = chosen + [player.exploration * normal(self._mind.dice) for _ in range(shape[-1])]
         else:
             chosen, version = player.act(obs), 0
-        action = checked_actions(chosen, shape, self.team)[0, 0].astype(float)
-        play.hold(self._mind, float(action[0]), float(action[-1]))
+        action = checked_actions(chosen, shape, self.team, self.game.choices)[0, 0].astype(float)
+        play.hold(self.game, self._mind, float(action[0]), float(action[-1]))
         return Decision(self.tick, observation, action, version)

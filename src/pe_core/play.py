@@ -34,7 +34,7 @@ def begin_episode(
     reseed(episode.dice, seed, index, 0)
     for me in range(game.robots):
         body, drive = bodies[me], drives[me]
-        body.vx = body.vy = body.turn = body.age_s = 0.0
+        body.vx = body.vy = body.turn = body.ax = body.ay = body.age_s = 0.0
         drive.command_0 = drive.command_1 = 0.0
         drive.touching = False
         reseed(drive.dice, seed, index, 2 * me + 1)
@@ -51,9 +51,9 @@ def clear_mind(mind: Mind, view: Bodies, me: int, seed: int, index: int) -> None
 
 
 @kernel
-def hold(mind: Mind, first: float, second: float) -> None:
-    """Take an action, clipped to [-1, 1]."""
-    mind.action_0, mind.action_1 = clip(first, 1.0), clip(second, 1.0)
+def hold(game: Game, mind: Mind, first: float, second: float) -> None:
+    """Take an action: a choice, or numbers that are clipped to [-1, 1]."""
+    mind.action_0, mind.action_1 = first if game.choices else clip(first, 1.0), clip(second, 1.0)
 
 
 @kernel
@@ -61,7 +61,7 @@ def think(game: Game, player: int, view: Bodies, me: int, mind: Mind) -> None:
     """Work out this tick's command: from the script, or from the action held."""
     if player != EXTERNAL:
         first, second = game.script(player, view, me, mind)
-        hold(mind, first, second)
+        hold(game, mind, first, second)
     mind.command_0, mind.command_1 = game.command(view, me, mind)
 
 

@@ -95,13 +95,17 @@ def identity(player: Player, spec: str | None) -> dict[str, Any]:
     return about
 
 
-def checked_actions(actions: Any, shape: tuple[int, ...], team: str) -> Array:
-    """`actions` as an array, if it is finite and has this shape."""
+def checked_actions(actions: Any, shape: tuple[int, ...], team: str, choices: int = 0) -> Array:
+    """`actions` as an array, if it is finite and has this shape. A last axis of 1 may be left out."""
     actions = np.asarray(actions, np.float32)
+    if (*actions.shape, 1) == shape:
+        actions = actions[..., None]
     if actions.shape != shape:
         raise PeError(f"The {team} actions have shape {actions.shape}; expected {shape}.")
     if not np.isfinite(actions).all():
         raise PeError(f"The {team} actions hold a number that is not finite.")
+    if choices and not np.isin(actions, range(choices)).all():
+        raise PeError(f"The {team} actions must be whole numbers from 0 to {choices - 1}.")
     return actions
 
 

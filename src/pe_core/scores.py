@@ -1,7 +1,7 @@
 """Episode outcomes, and their summary with a confidence interval."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -27,6 +27,7 @@ class Scores:
     success: Array
     seconds: Array
     contacts: Array
+    measures: dict[str, Array] = field(default_factory=dict)
 
     def summary(self) -> dict[str, Any]:
         """The keys that `pe eval` and `pe run` print."""
@@ -39,4 +40,5 @@ class Scores:
             "failures": len(won) - wins,
             "contacts": int(np.sum(self.contacts)),
             "mean_success_s": float(np.asarray(self.seconds)[won].mean()) if wins else None,
+            **{name: float(np.mean(values)) for name, values in self.measures.items()},
         }

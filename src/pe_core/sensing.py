@@ -19,6 +19,11 @@ def copy_track(source: Body, into: Body) -> None:
     into.age_s, into.slack = 0.0, source.slack
 
 
+def note_acceleration(body: Body, vx: float, vy: float, dt: float) -> None:
+    """Work out an acceleration, which no track carries, from the velocity that a body has `dt` later."""
+    body.ax, body.ay = (vx - body.vx) / dt, (vy - body.vy) / dt
+
+
 @kernel
 def sense(body: Body, viewer: Body, drive: Drive, reach: float, into: Body) -> bool:
     """Write the viewer's track of `body`, unless it is out of reach or dropped."""

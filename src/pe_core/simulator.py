@@ -36,6 +36,10 @@ class Step:
     terminated: Array
     truncated: Array
     success: Array
+    rival_success: Array
+    """The second team's: any other end, unless the game has draws."""
+    measures: Array
+    """(envs, measures) so far, named by `game.measures`."""
     episode: Array
     """The index of the episode that was stepped."""
     ticks: Array
@@ -107,7 +111,8 @@ class Env:
         for team, members in self._slices.items():
             if team in actions:
                 shape = (self.num_envs, members.stop - members.start, size)
-                self.state.actions[:, members, :size] = checked_actions(actions[team], shape, team)
+                checked = checked_actions(actions[team], shape, team, self.game.choices)
+                self.state.actions[:, members, :size] = checked
             elif self.state.players[:, members.start].min() == EXTERNAL:
                 raise PeError(f"There are no actions for the {team} team, and no script plays it.")
         return self._run()
@@ -140,10 +145,11 @@ class Env:
         agents = (self.num_envs, self.game.robots)
         features = max(self.game.features.values())
         shapes = [(*agents, features)] * 2 + [(*agents, len(self.game.reward_terms)), agents]
+        shapes.append((self.num_envs, len(self.game.measures)))
         return *(np.empty(shape, np.float32) for shape in shapes), np.empty((4, self.num_envs), np.int64)
 
     def _run(self) -> Step:
-        obs, final_obs, terms, reward, report = buffers = self._buffers or self._new_buffers()
+        obs, final_obs, terms, reward, measures, report = buffers = self._buffers or self._new_buffers()
         self._advance(self._record, tuple(self.state), self.seed, self._episode_limit, *buffers)
         teams, features, outcome = self._slices.items(), self.game.features, report[0]
         success = outcome == SUCCESS
@@ -155,6 +161,8 @@ class Env:
             success | (outcome == FAILURE),
             outcome == TIMEOUT,
             success,
+            outcome == FAILURE if self.game.draws else outcome > SUCCESS,
+            measures,
             *report[1:],
         )
 

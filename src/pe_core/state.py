@@ -33,6 +33,8 @@ class Body:
     top_speed: float = 0.0
     age_s: float = 0.0  # since it was last sensed
     slack: float = 0.0  # how far off its position may be, beyond the game's usual pose error
+    ax: float = 0.0  # the change of velocity over the last tick, in games that observe it
+    ay: float = 0.0
 
 
 Bodies = Sequence[Body]

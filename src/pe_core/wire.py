@@ -89,9 +89,9 @@ def read_tracks(message: Any) -> tuple[int, dict[str, Body]]:
 
 
 def read_command(game: Game, message: Any) -> Pair:
-    """A point mass is sent an acceleration along x and y; any other robot, a speed and a turn rate."""
+    """A robot that steers is sent a speed and a turn rate; any other, a vector along x and y."""
     twist = getattr(message, "twist", message)
-    command = twist.linear.x, twist.linear.y if game.model == "point_mass" else twist.angular.z
+    command = twist.linear.x, twist.angular.z if game.steers else twist.linear.y
     check_plausible("the command", command)
     return command
 

@@ -71,10 +71,10 @@ def write_command(game: Game, command: Pair, twist: Twist) -> None:
     """Fill the fields that `read_command` reads."""
     check_plausible("the command", command)
     twist.linear.x = float(command[0])
-    if game.model == "point_mass":
-        twist.linear.y = float(command[1])
-    else:
+    if game.steers:
         twist.angular.z = float(command[1])
+    else:
+        twist.linear.y = float(command[1])
 
 
 def write_decision(stamp_ns: int, episode: int, decision: Decision) -> Float64MultiArray:

@@ -11,12 +11,25 @@ from pe_core.config import import_object, parse_overrides
 from pe_core.errors import PeError, unknown
 from pe_core.files import read_yaml
 from pe_core.game import GAME_FORMAT, Game
+from pe_core.games.chase import Chase
+from pe_core.games.escort import Escort
+from pe_core.games.formation import Formation
 from pe_core.games.pursuit import Pursuit
+from pe_core.games.shadow import Shadow
 from pe_core.games.tag import Tag
 
 PRESETS: dict[str, Game] = {
     game.name: game
-    for game in (Pursuit(name="pursuit"), Tag(name="tag"), Tag(name="tag-wide", width=2.0, height=2.0))
+    for game in (
+        Pursuit(name="pursuit"),
+        Tag(name="tag"),
+        Tag(name="tag-wide", width=2.0, height=2.0),
+        Shadow(name="shadow"),
+        Chase(name="chase"),
+        Formation(name="formation"),
+        Formation(name="formation-6", agents=6),
+        Escort(name="escort"),
+    )
 }
 
 
