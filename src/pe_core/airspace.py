@@ -18,7 +18,7 @@ RANDOM, POTENTIAL, LOOKAHEAD, JINK = range(4)
 MARGIN = 0.5
 """What the filter keeps beyond each constraint (m)."""
 BRAKING_SHARE = 0.6
-REACTION_S = 0.75
+REACTION_S = 1.0
 WANDER_S = 8.0
 JINK_WARNING = 2.0
 """`jink` begins when all pursuers are this near to the watching range (m)."""
@@ -46,7 +46,7 @@ def room(game: Shadow, x: float, y: float) -> float:
 
 @kernel
 def nearness(game: Shadow, body: Body) -> tuple[float, float, float, float]:
-    """Vectors to the nearest obstacle and the boundary: 1 long at the clearance, 0 a watching range beyond."""
+    """To the nearest obstacle and the boundary: 1 long at the clearance, and 0 a watching range beyond."""
     gap, nx, ny = nearest_obstacle(game, body.x, body.y)
     size = _nearness(game, gap)
     x, y = _nearness(game, 0.5 * game.width - abs(body.x)), _nearness(game, 0.5 * game.height - abs(body.y))
@@ -119,7 +119,7 @@ def wanted_velocity(game: Shadow, player: int, view: Bodies, me: int, mind: Mind
 
 @kernel
 def _station(game: Shadow, view: Bodies, me: int) -> Pair:
-    """The evader's velocity, plus a pull to the middle of the band and a push round teammates and obstacles."""
+    """The evader's velocity, a pull to the middle of the band, and a push round teammates and obstacles."""
     own, evader = view[me], view[game.pursuers]
     nx, ny = unit(evader.x - own.x, evader.y - own.y)
     pull, side = STATION_GAIN * (distance(own, evader) - 0.5 * (game.separation + game.watch_range)), 0.0
@@ -139,7 +139,7 @@ def _jink(game: Shadow, view: Bodies, me: int) -> Pair:
     """Circle in the plane of velocities, at full acceleration, so that there is no course to match."""
     own = view[me]
     x, y = unit(own.vx, own.vy)
-    push = game.evader_accel * game.response_s
+    push = game.evader_accel * game.lead_s
     along = game.jink_speed - length(own.vx, own.vy)
     return own.vx + along * x - 2.0 * push * y, own.vy + along * y + 2.0 * push * x
 

@@ -55,11 +55,7 @@ def advance(
         _observe(game, bodies, views, final_obs[env])
         if episode.outcome > RUNNING:
             _brake(game, episode, bodies, drives)
-        for me in range(game.robots):
-            total = 0.0
-            for term in range(terms.shape[2]):
-                total += terms[env, me, term]
-            reward[env, me] = total
+        _sum_rows(terms[env], reward[env])
         report[0, env], report[1, env] = episode.outcome, episode.index
         report[2, env], report[3, env] = episode.tick, episode.contacts
         for note in range(notes.shape[1]):
@@ -107,6 +103,15 @@ def _clear(table: Array) -> None:
     for row in range(table.shape[0]):
         for column in range(table.shape[1]):
             table[row, column] = 0.0
+
+
+@kernel
+def _sum_rows(table: Array, out: Array) -> None:
+    for row in range(table.shape[0]):
+        total = 0.0
+        for column in range(table.shape[1]):
+            total += table[row, column]
+        out[row] = total
 
 
 @kernel

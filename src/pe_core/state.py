@@ -35,6 +35,7 @@ class Body:
     slack: float = 0.0  # how far off its position may be, beyond the game's usual pose error
     ax: float = 0.0  # the change of velocity over the last tick, in games that observe it
     ay: float = 0.0
+    top_steering: float = 0.0  # a car's
 
 
 Bodies = Sequence[Body]

@@ -55,8 +55,8 @@ class Chase(Game):
 
     def bodies(self) -> list[Body]:
         """The cars, which pass through each other."""
-        speeds = self.pursuer_speed, self.evader_speed
-        return [Body(radius=0.5 * self.wheelbase, top_speed=speed) for speed in speeds]
+        speeds, radius = (self.pursuer_speed, self.evader_speed), 0.5 * self.wheelbase
+        return [Body(radius=radius, top_speed=speeds[me], top_steering=self.steering(me)) for me in range(2)]
 
     def layout(self, team: str) -> Layout:  # noqa: ARG002
         """The angle from its heading to the other car (rad), and how fast that changes (rad/s)."""
@@ -109,12 +109,15 @@ class Chase(Game):
         speed = view[me].top_speed
         return speed, bicycle.turn_rate(speed, mind.action_0 * self.steering(me), self.wheelbase)
 
+    def limit(self, body: Body, first: float, second: float) -> Pair:
+        """No car exceeds its speed or its steering limit."""
+        speed = clip(first, body.top_speed)
+        return speed, clip(second, bicycle.turn_rate(abs(speed), body.top_steering, self.wheelbase))
+
     def move(self, bodies: Bodies, drives: Drives) -> None:
-        """Each car keeps its speed and its steering limit, whatever it is sent."""
+        """Speed and steering change at once."""
         for me in range(2):
-            speed = bodies[me].top_speed
-            turn = clip(drives[me].command_1, bicycle.turn_rate(speed, self.steering(me), self.wheelbase))
-            bicycle.drive(bodies[me], speed, turn, self.tick_s)
+            bicycle.drive(bodies[me], drives[me].command_0, drives[me].command_1, self.tick_s)
 
     def judge(self, episode: Episode, bodies: Bodies, drives: Drives, terms: Array) -> int:  # noqa: ARG002
         """The pursuer is paid for pointing at the evader, who pays it."""

@@ -1,4 +1,4 @@
-"""Shielders cover runners on their way to a guarded goal: the geometry of Fei, Huo and Li, as an abstract game."""
+"""Shielders cover runners on their way to a guarded goal: an abstract game, after Fei, Huo and Li."""
 
 import math
 from functools import cached_property

@@ -310,7 +310,6 @@ class Formation(Stepping):
         arrivals = 0
         for me in range(self.agents):
             own, goal, drive = bodies[me], bodies[self.agents + me], drives[me]
-            own.vx, own.vy = (own.x - drive.from_x) / self.tick_s, (own.y - drive.from_y) / self.tick_s
             before, arrived = length(drive.from_x - goal.x, drive.from_y - goal.y), self.arrived(bodies, me)
             x, y = self.to_slot(bodies, me, centre)
             terms[me, COLLISION] += self.collision_reward * drive.touching

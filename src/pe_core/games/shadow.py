@@ -14,7 +14,20 @@ from pe_core.games.hunt import redefault
 from pe_core.geometry import FAR, distance, length, limit_length, next_nearest, wall_gap
 from pe_core.multirotor import fly
 from pe_core.polygons import edge_list
-from pe_core.state import FAILURE, RUNNING, SUCCESS, Array, Bodies, Body, Drives, Episode, Mind, Pair
+from pe_core.state import (
+    FAILURE,
+    QUEUE_TICKS,
+    RUNNING,
+    SUCCESS,
+    Array,
+    Bodies,
+    Body,
+    Drives,
+    Episode,
+    Mind,
+    Pair,
+)
+from pe_core.unicycle import delayed
 
 DISTANCE, STATION, COLLISION, OBSTACLE, BOUNDARY, MATCH = range(6)
 IN_BAND, BREACHED, EVADER_BREACHED = range(3)
@@ -55,7 +68,7 @@ class Shadow(Game):
 
     width: float = redefault("width", 100.0)
     height: float = redefault("height", 60.0)
-    tick_s: float = redefault("tick_s", 0.25)
+    tick_s: float = Field(0.25, ge=0.1, le=0.5, description="The time between commands (s).")
     decision_ticks: int = redefault("decision_ticks", 2)
     time_limit_s: float = redefault("time_limit_s", 120.0)
     pursuers: int = Field(3, ge=1, le=8, description="How many pursuers play.")
@@ -63,8 +76,9 @@ class Shadow(Game):
     evader_speed: float = Field(3.0, gt=0, le=20, description="The evader's top speed (m/s).")
     pursuer_accel: float = Field(1.0, gt=0, le=4, description="A pursuer's limit on each axis (m/s^2).")
     evader_accel: float = Field(1.2, gt=0, le=4, description="The evader's limit on each axis (m/s^2).")
-    response_s: float = Field(0.5, gt=0, description="A velocity error over the acceleration it causes (s).")
-    lag_s: float = Field(0.15, gt=0, description="How long that acceleration takes to build up (s).")
+    response_s: float = Field(0.4, gt=0, description="A velocity error over the acceleration it causes (s).")
+    lag_s: float = Field(0.26, gt=0, description="How long that acceleration takes to build up (s).")
+    delay_s: float = Field(0.2, ge=0, le=1, description="From a command to the start of that (s).")
     separation: float = Field(6.0, gt=0, description="The nearest that two may come (m).")
     clearance: float = Field(3.0, ge=0, description="The nearest to an obstacle or the boundary (m).")
     watch_range: float = Field(10.0, gt=0, description="The farthest that a pursuer is on station (m).")
@@ -118,6 +132,11 @@ class Shadow(Game):
         return edge_list(self.obstacles)
 
     @cached_property
+    def lead_s(self) -> float:
+        """A command this far ahead of the velocity, by an acceleration, settles to that acceleration."""
+        return self.response_s + self.delay_s
+
+    @cached_property
     def polygons(self) -> int:
         """How many obstacles there are."""
         return len(self.obstacles)
@@ -144,8 +163,12 @@ class Shadow(Game):
         """A craft's limit on each axis."""
         return self.pursuer_accel if me < self.pursuers else self.evader_accel
 
-    def start(self, episode: Episode, bodies: Bodies, drives: Drives) -> None:  # noqa: ARG002
+    def start(self, episode: Episode, bodies: Bodies, drives: Drives) -> None:
         """Pursuers in the western third and the evader in the eastern half, all well clear of everything."""
+        for me in range(len(drives)):
+            drives[me].delay_s = self.delay_s
+            for slot in range(2 * QUEUE_TICKS):
+                drives[me].queue[slot] = 0.0
         for me in range(self.robots):
             own, draws, free = bodies[me], 0, False
             while not free:
@@ -197,7 +220,7 @@ class Shadow(Game):
         """Accelerate towards the velocity that the script wants, within the constraints."""
         own, top = view[me], self.accel(me)
         vx, vy = airspace.wanted_velocity(self, player, view, me, mind)
-        ax, ay = airspace.in_square((vx - own.vx) / self.response_s, (vy - own.vy) / self.response_s, top)
+        ax, ay = airspace.in_square((vx - own.vx) / self.lead_s, (vy - own.vy) / self.lead_s, top)
         if not self.safety_filter:
             ax, ay = airspace.guard(self, view, me, ax, ay)
         return ax / top, ay / top
@@ -207,7 +230,7 @@ class Shadow(Game):
         own, ax, ay = view[me], self.accel(me) * mind.action_0, self.accel(me) * mind.action_1
         if self.safety_filter:
             ax, ay = airspace.guard(self, view, me, ax, ay)
-        return limit_length(own.vx + self.response_s * ax, own.vy + self.response_s * ay, own.top_speed)
+        return limit_length(own.vx + self.lead_s * ax, own.vy + self.lead_s * ay, own.top_speed)
 
     def limit(self, body: Body, first: float, second: float) -> Pair:
         """No craft is sent more than its top speed."""
@@ -216,14 +239,8 @@ class Shadow(Game):
     def move(self, bodies: Bodies, drives: Drives) -> None:
         """Nothing stops a craft. A breach is the referee's to judge."""
         for me in range(self.robots):
-            fly(
-                bodies[me],
-                drives[me].command_0,
-                drives[me].command_1,
-                self.response_s,
-                self.lag_s,
-                self.tick_s,
-            )
+            vx, vy = delayed(drives[me], drives[me].command_0, drives[me].command_1, self.tick_s)
+            fly(bodies[me], vx, vy, self.response_s, self.lag_s, self.tick_s)
 
     def collides(self, bodies: Bodies, me: int) -> bool:
         """Whether a craft is too near a teammate, or too near an opponent that closes no faster."""

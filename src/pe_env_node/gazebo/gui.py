@@ -53,7 +53,7 @@ def _environment() -> dict[str, str]:
 @click.command()
 def command() -> None:
     """Show the running simulation until the window is closed."""
-    from pe_env_node.gazebo.scene import worlds_folder
+    from pe_env_node.gazebo.templates import worlds_folder
 
     arguments = [find_gz(), "sim", "-g", "--gui-config", str(worlds_folder() / "gui.config")]
     window = subprocess.Popen(arguments, env=_environment(), start_new_session=True)

@@ -1,37 +1,28 @@
 """Writes a game's SDF world from the templates in `worlds/`."""
 
 from collections.abc import Iterator
-from pathlib import Path
-from string import Template
 
-from pe_core.errors import PeError
-from pe_core.game import Game
+from pe_core.game import Game, Shape
 from pe_core.palette import body_colours
+from pe_core.state import Body
 from pe_env_node.gazebo.models import RobotModel
+from pe_env_node.gazebo.templates import render
 
 _WALL_THICKNESS = 0.1
 _SOLID_HEIGHT = 0.2  # above the floor; each solid reaches as far below it
+_ZONE_HEIGHT = 0.002
 _PARKING_GAP = 0.5
-
-
-def worlds_folder() -> Path:
-    """`worlds/` in a checkout, or where pip or colcon installed it."""
-    for parent in Path(__file__).resolve().parents:
-        for package in (parent, parent / "share/pe_bringup"):
-            if (package / "package.xml").is_file() and (package / "worlds/arena.sdf").is_file():
-                return package / "worlds"
-    raise PeError("The folder share/pe_bringup/worlds is missing. Install the package again.")
 
 
 def world_sdf(game: Game, model: RobotModel, step_s: float, *, shown: bool) -> str:
     """If `shown`, the world publishes its scene for Gazebo's window, which slows it."""
-    contents = [*_walls(game), *_bodies(game, model)]
+    contents = [*(_walls(game) if game.walled else ()), *_bodies(game, model)]
     if shown:
         contents.append(
             '<plugin filename="gz-sim-scene-broadcaster-system" name="gz::sim::systems::SceneBroadcaster"/>'
         )
     size = {"width": game.width, "height": game.height}
-    return _render("arena", step_s=step_s, engine=model.engine, contents="\n".join(contents), **size)
+    return render("arena", step_s=step_s, engine=model.engine, contents="\n".join(contents), **size)
 
 
 def _walls(game: Game) -> Iterator[str]:
@@ -45,26 +36,32 @@ def _walls(game: Game) -> Iterator[str]:
     }
     for side, (at_x, at_y, (width, height)) in sides.items():
         box = f"<box><size>{width} {height} {2 * _SOLID_HEIGHT}</size></box>"
-        yield _render("solid", name=f"{side}_wall", x=at_x, y=at_y, geometry=box)
+        yield render("solid", name=f"{side}_wall", x=at_x, y=at_y, geometry=box)
 
 
 def _bodies(game: Game, model: RobotModel) -> Iterator[str]:
     """In a row outside the arena, until an episode places them."""
-    x = game.width / 2
+    x, shapes = game.width / 2, game.shapes()
     for index, (name, body, colour) in enumerate(
         zip(game.body_names, game.bodies(), body_colours(game), strict=True)
     ):
         x += _PARKING_GAP + body.radius
+        place = {"name": name, "x": x, "y": 0, "colour": " ".join(map(str, colour))}
         if index < game.robots:
-            paint = " ".join(map(str, colour))
-            yield _render(game.model, name=name, x=x, y=0, colour=paint, **model.placeholders(body))
+            yield render(model.template, **place, **model.placeholders(index, body))
+        elif (shape := shapes[index - game.robots]).solid:
+            yield render("solid", **place, geometry=_prism(shape, body, _SOLID_HEIGHT + 2 * model.altitude))
         else:
-            cylinder = (
-                f"<cylinder><radius>{body.radius}</radius><length>{2 * _SOLID_HEIGHT}</length></cylinder>"
-            )
-            yield _render("solid", name=name, x=x, y=0, geometry=cylinder)
+            yield render("zone", **place, geometry=_prism(shape, body, _ZONE_HEIGHT))
         x += body.radius
 
 
-def _render(template: str, **values: object) -> str:
-    return Template((worlds_folder() / f"{template}.sdf").read_text()).substitute(values)
+def _prism(shape: Shape, body: Body, height: float) -> str:
+    """A cylinder, a box, or any other outline drawn up from the floor."""
+    if not shape.outline:
+        return f"<cylinder><radius>{body.radius}</radius><length>{2 * height}</length></cylinder>"
+    if len(shape.outline) == 4 and len(halves := {(abs(x), abs(y)) for x, y in shape.outline}) == 1:
+        x, y = halves.pop()
+        return f"<box><size>{2 * x} {2 * y} {2 * height}</size></box>"
+    points = "".join(f"<point>{x} {y}</point>" for x, y in (*shape.outline, shape.outline[0]))
+    return f"<polyline>{points}<height>{height}</height></polyline>"

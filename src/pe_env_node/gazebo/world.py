@@ -10,9 +10,10 @@ from typing import Any
 
 from pe_core.errors import PeError
 from pe_core.game import Game
+from pe_core.sensing import note_acceleration
 from pe_core.state import Bodies, Pair
 from pe_env_node.gazebo import bindings
-from pe_env_node.gazebo.models import model_for
+from pe_env_node.gazebo.models import Motion, model_for
 from pe_env_node.gazebo.scene import world_sdf
 
 
@@ -26,9 +27,11 @@ class GazeboWorld:
         self._game = game
         self._model = model_for(game)
         self._gz = gz = bindings.load()
-        self._steps = math.ceil(round(game.tick_s / self._model.longest_step_s, 6))
+        self._leg_s = game.tick_s / self._model.legs
+        self._steps = math.ceil(round(self._leg_s / self._model.longest_step_s, 6))
         self._stopping_s = 0.0
-        self._start_server(world_sdf(game, self._model, game.tick_s / self._steps, shown=shown))
+        self._read: list[Motion] = []
+        self._start_server(world_sdf(game, self._model, self._leg_s / self._steps, shown=shown))
         self._models = [self._find(name) for name in game.body_names]
         self._links = [
             gz.sim.Link(model.canonical_link(self._entities)) for model in self._models[: game.robots]
@@ -41,25 +44,45 @@ class GazeboWorld:
 
     def place(self, bodies: Bodies) -> None:
         # A controller's acceleration limiter survives a teleport, so it must wind down first.
-        self._send([(0.0, 0.0)] * self._game.robots)
-        self._run(math.ceil(self._stopping_s / self._game.tick_s) + 1)
+        self._send([(0.0, 0.0)] * self._game.robots, self._motions())
+        self._run(math.ceil(self._stopping_s / self._leg_s) + 1)
         self._stopping_s = 0.0
-        for model, body in zip(self._models, bodies, strict=True):
-            model.set_world_pose_cmd(self._entities, self._gz.math.Pose3d(body.x, body.y, 0, 0, 0, body.yaw))
+        for index, (model, body) in enumerate(zip(self._models, bodies, strict=True)):
+            z = self._model.altitude if index < self._game.robots else 0.0
+            model.set_world_pose_cmd(self._entities, self._gz.math.Pose3d(body.x, body.y, z, 0, 0, body.yaw))
         self._run(1)
 
     def advance(self, bodies: Bodies, commands: list[Pair]) -> None:
-        self._send(commands)
-        self._run(1)
-        for link, body in zip(self._links, bodies, strict=False):
-            pose, velocity = link.world_pose(self._entities), link.world_linear_velocity(self._entities)
-            before = body.x, body.y, body.yaw
-            body.x, body.y, body.yaw = pose.x(), pose.y(), pose.yaw()
-            if (body.x, body.y, body.yaw) == before:  # Gazebo leaves a still link its last moving velocity
-                body.vx = body.vy = body.turn = 0.0
-                continue
-            body.vx, body.vy = self._model.velocity((velocity.x(), velocity.y()), body.yaw)
-            body.turn = link.world_angular_velocity(self._entities).z()
+        model, dt = self._model, self._game.tick_s
+        waypoints = [
+            (body.x + vx * dt, body.y + vy * dt) for body, (vx, vy) in zip(bodies, commands, strict=False)
+        ]
+        for legs_left in range(model.legs, 0, -1):
+            motions = self._motions()
+            if model.legs > 1:
+                commands = [
+                    model.follow(to, legs_left, at) for to, at in zip(waypoints, motions, strict=True)
+                ]
+            self._send(commands, motions)
+            self._run(1)
+        for link, (pose, velocity), body in zip(self._links, self._motions(), bodies, strict=False):
+            vx, vy = model.velocity((velocity.x(), velocity.y()), pose.yaw())
+            turn = link.world_angular_velocity(self._entities).z()
+            if (body.x, body.y, body.yaw) == (pose.x(), pose.y(), pose.yaw()):
+                vx = vy = turn = 0.0  # Gazebo leaves a still link its last moving velocity
+            elif model.legs > 1:  # it stops at each waypoint, so its step's mean says more
+                vx, vy = (pose.x() - body.x) / dt, (pose.y() - body.y) / dt
+            note_acceleration(body, vx, vy, dt)
+            body.x, body.y, body.yaw, body.vx, body.vy = pose.x(), pose.y(), pose.yaw(), vx, vy
+            body.turn = turn
+
+    def _motions(self) -> list[Motion]:
+        """Each robot's, read once between two runs of the server."""
+        entities = self._entities
+        self._read = self._read or [
+            Motion(link.world_pose(entities), link.world_linear_velocity(entities)) for link in self._links
+        ]
+        return self._read
 
     def _start_server(self, sdf: str) -> None:
         handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
@@ -87,13 +110,14 @@ class GazeboWorld:
             raise PeError(f"Gazebo could not load the model of {name}.")
         return sim.Model(entity)
 
-    def _send(self, commands: list[Pair]) -> None:
+    def _send(self, commands: list[Pair], motions: list[Motion]) -> None:
         """Within one process Gazebo delivers a message before `publish` returns, so no step can miss it."""
-        for motor, command in zip(self._motors, commands, strict=True):
+        for motor, command, motion in zip(self._motors, commands, motions, strict=True):
             self._stopping_s = max(self._stopping_s, self._model.stopping_s(command))
-            self._model.fill(self._twist, command)
+            self._model.fill(self._twist, command, motion)
             motor.publish(self._twist)
 
-    def _run(self, ticks: int) -> None:
-        if not self._server.run(True, ticks * self._steps, False):
+    def _run(self, legs: int) -> None:
+        self._read = []
+        if not self._server.run(True, legs * self._steps, False):
             raise PeError("Gazebo's server stopped.")
