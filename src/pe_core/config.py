@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterable, Mapping
 from typing import Any, TypeVar, get_args
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError, ValidationInfo, field_validator
 
 from pe_core.errors import PeError, unknown
 from pe_core.files import parse_yaml
@@ -18,6 +18,15 @@ class Config(BaseModel):
     """Base of all settings. Each field is declared once, with its bounds and its description."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _is_no_stray_truth(cls, value: Any, info: ValidationInfo) -> Any:
+        """Pydantic would read `true` as the number 1."""
+        kind = cls.model_fields[str(info.field_name)].annotation
+        if isinstance(value, bool) and bool not in (kind, *get_args(kind)):
+            raise ValueError(f"{str(value).lower()} is not a value for this field")
+        return value
 
     @classmethod
     def checked(cls: type[C], data: Mapping[str, Any], origin: str = "") -> C:

@@ -4,10 +4,11 @@ Seen along the line of sight to the nearest opponent, situations that differ onl
 same, and so are learned once. Plane vectors are handled as complex numbers.
 """
 
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 
+from pe_core.errors import unknown
 from pe_core.game import Game
 from pe_core.state import Array
 
@@ -70,6 +71,8 @@ class SightLens(Lens):
 
 def make_lens(name: LensName, game: Game, team: str) -> Lens:
     """The lens of that name."""
+    if name not in get_args(LensName):
+        raise unknown("lens", name, get_args(LensName))
     return SightLens(game, team) if name == "sight" else Lens(game, team)
 
 

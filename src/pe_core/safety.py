@@ -5,9 +5,9 @@ still on their way and the other's own approach may take. The robot may close on
 h / horizon, where the horizon covers a tick and a full stop. The filter returns the command nearest to
 the player's that meets every such condition, and is never faster than the player's.
 
-"Nearest" is measured on the velocity (v, lever * w) of a point ahead of the axle, so a robot that aims
-slantwise at a wall is turned along it. The lever shrinks with the speed asked for, because a round robot
-can always turn on the spot.
+"Nearest" is measured on the velocity (v, lever * w) of a point ahead of the axle, so a robot beside a
+wall may turn away from it freely, and towards it only slowly. The lever shrinks with the speed asked for,
+because a round robot can always turn on the spot.
 """
 
 from __future__ import annotations

@@ -70,6 +70,7 @@ def command(
 
     overrides += (f"algo.device={device}",) if device else ()
     plan = make_plan(game, overrides, out if resume else None, source=SIMULATOR, **choices)
+    plan.first_policy()
     budget = Budget(seconds, steps, plan.settings.episodes)
     if resume and not (seconds or steps) and (out / CONFIG).exists():
         budget = Budget(**read_config(out)["budget"])

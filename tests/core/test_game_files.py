@@ -1,0 +1,70 @@
+from pathlib import Path
+
+import pytest
+
+from pe_core import PeError, game_from_json, load_game
+from pe_core.games import PRESETS
+
+CLEAN = "game: tag-wide\npursuers: 4\nobstacle_radius: 0.001\n"
+BOMB = "a: &a [0, 0, 0, 0, 0, 0, 0, 0]\n" + "".join(
+    f"{new}: &{new} [{', '.join(['*' + old] * 8)}]\n" for old, new in zip("abcdefgh", "bcdefghi", strict=True)
+)
+
+
+@pytest.fixture
+def load(tmp_path):
+    def load(content):
+        file = tmp_path / "game.yaml"
+        file.write_bytes(content.encode() if isinstance(content, str) else content)
+        return load_game(str(file))
+
+    return load
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CLEAN.encode("utf-8-sig"),
+        CLEAN.encode("utf-16"),
+        CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("0.001", "1e-3"),
+        CLEAN.replace("4", "'4'  # four"),
+        CLEAN.strip(),
+    ],
+)
+def test_files_as_people_save_them(load, content):
+    assert load(content) == load_game("tag-wide", ["pursuers=4", "obstacle_radius=0.001"])
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (CLEAN + "pursuers: 5\n", 'line 4.*duplicate key "pursuers"'),
+        (CLEAN + "Evaders: 2\n", "line 4.*Evaders.*evaders"),
+        (CLEAN + "\twidth: 2\n", "line 4.*tabs"),
+        (CLEAN + "width: 2,5\n", "line 4.*width"),
+        (CLEAN + "width: .nan\n", "line 4.*width"),
+        (CLEAN + "evaders: true\n", "line 4.*evaders"),
+        (CLEAN + "format: 2\n", "format version 2"),
+        ("game: tagg\n", "tag-wide"),
+        ("", "key: value"),
+        (BOMB, "limit"),
+        ("a: " + "[" * 1000 + "]" * 1000, "limit"),
+        ("#" * 300_000, "limit"),
+    ],
+    ids=lambda value: value[-20:],
+)
+def test_a_bad_file_names_the_cause(load, content, cause):
+    with pytest.raises(PeError, match=cause):
+        load(content)
+
+
+@pytest.mark.parametrize("name", PRESETS)
+def test_a_game_round_trips(load, name):
+    game = load_game(name, ["time_limit_s=7"])
+    assert game_from_json(game.to_json()) == load(game.to_json()) == game
+
+
+def test_format_1_opens():
+    game = load_game(Path(__file__).parents[1] / "fixtures/game_v1.yaml")
+    assert (game.name, game.width, game.pursuers, game.fixed_obstacles[0].x) == ("pursuit", 3.0, 2, 0.5)

@@ -1,0 +1,69 @@
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import safetensors.numpy
+
+import pe_core
+from pe_core import PeError
+from pe_core.policy import Policy
+
+GAME = pe_core.load_game("pursuit")
+
+
+def rewritten(policy, **changes):
+    data = policy.to_bytes()
+    about = json.loads(json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])["__metadata__"]["pe"])
+    return safetensors.numpy.save(safetensors.numpy.load(data), {"pe": json.dumps(about | changes)})
+
+
+def test_a_policy_round_trips(linear_policy, tmp_path):
+    policy = linear_policy(GAME, scale=0.1, version=4, provenance={"seed": 2})
+    policy.save(tmp_path / "policy.safetensors")
+    loaded = pe_core.load_policy(tmp_path / "policy.safetensors")
+    obs = pe_core.make(GAME, 5).reset()["pursuer"]
+    assert loaded.act(obs) == pytest.approx(np.tanh(obs @ policy.layers[0][0][0]), abs=1e-6)
+    assert (loaded.game, loaded.version, loaded.provenance) == (GAME, 4, {"seed": 2})
+
+
+@pytest.mark.parametrize(
+    ("game", "team", "cause"),
+    [
+        (pe_core.load_game("tag"), "pursuer", "rules"),
+        (GAME, "evader", "team"),
+        (GAME.replace(pursuer_speed=0.2), "pursuer", "0.16 m/s.*0.2 m/s"),
+        (GAME.replace(decision_ticks=2), "pursuer", "control_period_s"),
+    ],
+)
+def test_a_misfit_is_named(linear_policy, game, team, cause):
+    with pytest.raises(PeError, match=cause):
+        linear_policy(GAME).check_fits(game, team)
+
+
+def test_other_counts_and_arenas_fit(linear_policy):
+    assert not linear_policy(GAME).differences(GAME.replace(pursuers=5, width=6, obstacles=1), "pursuer")
+
+
+def test_bad_files_are_refused(linear_policy):
+    policy = linear_policy(GAME)
+    weight, bias = policy.layers[0]
+    for data, cause in [
+        (policy.to_bytes()[:-9], "not a pe policy"),
+        (safetensors.numpy.save({"weight.0": weight}), "not a pe policy"),
+        (rewritten(policy, format=99), "format version 99"),
+        (rewritten(policy, lens="fisheye"), "fisheye"),
+        (rewritten(policy, game={"game": "this:Zen"}), "import this first"),
+        (replace(policy, layers=[(weight * np.nan, bias)]).to_bytes(), "finite"),
+        (replace(policy, layers=[(weight[:, 1:], bias)]).to_bytes(), "chain"),
+    ]:
+        with pytest.raises(PeError, match=cause):
+            Policy.from_bytes(data)
+
+
+@pytest.mark.parametrize(("name", "rate"), [("pursuit", 0.96), ("tag", 0.99), ("tag-wide", 0.97)])
+def test_shipped_teams_hold_the_ladder(name, rate):
+    result = pe_core.evaluate(pe_core.load_game(name), episodes=500)
+    assert list(result["rungs"]) == ["random", "potential", "lookahead", "learned"]
+    assert result["success_rate"] >= rate
+    assert name != "pursuit" or result["contacts"] == 0

@@ -1,0 +1,76 @@
+import os
+import signal
+
+import pytest
+
+import pe_core
+from pe_trainer.folder import read_curves
+
+QUICK = ["--set=algo.imitation_steps=2000", "--set=algo.review_every=4000", "--set=algo.review_episodes=20"]
+
+
+def test_train_survives_kill_9_and_eval_scores_it(start_pe, tmp_path):
+    first = start_pe("train", "tag", "--out=run", "--steps=40000", "--seed=3", *QUICK)
+    first.wait_until((tmp_path / "run/curves.csv").exists)
+    first.kill()
+    totals = start_pe("train", "tag", "--out=run", "--resume", "--json").result()
+    assert totals["env_steps"] >= 40_000
+    assert totals["updates"] > 0
+    assert pe_core.load_policy(tmp_path / "run").provenance["seed"] == 3
+    result = start_pe("eval", "tag", "--policy=run", "--opponent=random", "--episodes=200", "--json").result()
+    assert 0.9 < result["ci95"][0] <= result["success_rate"]
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        ("eval persuit", "pursuit"),
+        ("eval tag --set pursers=2", "pursuers"),
+        ("eval tag --policy leed", "lead"),
+        ("train tag --out x --algo td3", "deper-matd3"),
+        ("train tag --out x --set algo.gama=0.9", "gamma"),
+        ("train tag --out x --init lead", "policy file"),
+        ("run tag --algo mappo", "--train"),
+        ("reproduce tog", "tag"),
+    ],
+)
+def test_a_mistake_gets_the_choices_and_writes_nothing(start_pe, tmp_path, words, cause):
+    program = start_pe(*words.split())
+    assert program.finish() == 1
+    assert cause in program.output
+    assert not (tmp_path / "x").exists()
+
+
+def test_reproduce_writes_its_table_and_skips_finished_runs(start_pe, tmp_path):
+    words = ["reproduce", "tag", "--out=study", "--seeds=2", "--steps=2200", "--jobs=1", "--json"]
+    result = start_pe(*words, "--set=algo.review_episodes=10").result()
+    assert len(result["methods"]["deper-matd3"]["co_trained"]["values"]) == 2
+    assert "83.25%" in (tmp_path / "study/table.md").read_text()
+    assert (tmp_path / "study/curves.png").stat().st_size > 10_000
+    assert start_pe(*words, "--set=algo.review_episodes=10").result() == result
+
+
+def test_the_trainer_node_learns_over_topics_and_resumes_when_killed(start_pe, tmp_path):
+    settings = ["review_every=300", "warmup_steps=100", "critic_lead=50", "review_episodes=200"]
+    words = ["run", "tag-wide", "--sim=builtin", "--train=live", "--opponent=random", "--episodes=100000"]
+    program = start_pe(*words, "--patience=100", *(f"--set=algo.{setting}" for setting in settings))
+    folder = tmp_path / "live"
+
+    def trainer():
+        return next(process for process in program.survivors() if "pe_trainer" in process.cmdline())
+
+    def last(column):
+        return read_curves(folder)[-1].get(column, 0) if (folder / "curves.csv").exists() else 0
+
+    program.wait_until(lambda: last("updates") > 0)
+    trainer().terminate()
+    program.wait_until(lambda: program.output.count("Training in") == 2)
+    os.kill(trainer().pid, signal.SIGKILL)
+    program.wait_until(lambda: program.output.count("Training in") == 3)
+    assert program.output.count("from step 0.") == 1
+    program.wait_until(lambda: last("train/success") > 0.7 and last("validation/random") > 0.7)
+    assert read_curves(folder)[0]["validation/random"] < 0.5
+    assert last("lost_transitions") > 0
+    program.process.send_signal(signal.SIGINT)
+    assert program.finish() == 130
+    assert not program.survivors()
