@@ -96,11 +96,14 @@ def fit(result: dict[str, Any]) -> str:
             f"{r['gain']:.3f} +/- {r['gain_error']:.3f}",
             _n(r["accel"], ".2f", "not reached"),
             _n(r["turn_gain"], ".3f"),
+            _n(r["top_speed"], ".2f", "not reached"),
+            _n(r["loop_delay_s"] and 1e3 * r["loop_delay_s"], ".0f"),
         )
         for name, r in robots.items()
         if not r["problem"]
     ]
-    lines = [_table(("robot", "from", "delay (ms)", "gain", "accel (m/s^2)", "turn gain"), rows, texts=2)]
+    head = ("robot", "from", "delay (ms)", "gain", "accel (m/s^2)", "turn gain", "top (m/s)", "loop (ms)")
+    lines = [_table(head, rows, texts=2)]
     lines += [
         printable(f"{name} was not fitted: {r['problem']}.") for name, r in robots.items() if r["problem"]
     ]

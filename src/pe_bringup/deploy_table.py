@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pe_bringup.process import OnExit, Process
-from pe_bringup.table import WINDOW, flags
+from pe_bringup.table import WINDOW, flags, recorder
 from pe_core.deploy.fleet import Fleet
 from pe_core.deploy.spec import Robot
 
@@ -18,6 +18,7 @@ class DeploySettings:
     fleet: Path
     robot: str | None
     episodes: int | None
+    record: Path | None
     rehearse: bool
     auto_start: bool
     sim: str | None
@@ -51,6 +52,7 @@ def on_station(settings: DeploySettings, fleet: Fleet, report_file: Path) -> lis
     referee = flags(
         episodes=settings.episodes,
         report=report_file,
+        recorded=settings.record is not None,
         rehearsal=settings.rehearse,
         auto_start=settings.auto_start,
         delay=settings.delay,
@@ -61,6 +63,8 @@ def on_station(settings: DeploySettings, fleet: Fleet, report_file: Path) -> lis
     for robot in fleet.robots:
         if settings.rehearse or not robot.runs_onboard:
             processes += on_robot(fleet, robot, seed)
+    if settings.record:
+        processes.append(recorder(fleet.path.absolute(), settings.record))
     if virtual := [robot.name for robot in fleet.robots if robot.virtual]:
         processes.append(Process("virtual_robots", *_STAND_INS, [path, *virtual]))
     if settings.rehearse:

@@ -28,6 +28,7 @@ def plan(**values: Any) -> Iterator[Plan]:
     settings = DeploySettings(**values)
     fleet = Fleet(settings.fleet)
     _check(settings, fleet)
+    _check_record(settings)
     with ExitStack() as held:
         report_file = Path(held.enter_context(TemporaryDirectory(prefix="pe-deploy-")), "report.json")
         if settings.robot:
@@ -91,6 +92,15 @@ def _check(settings: DeploySettings, fleet: Fleet) -> None:
     isolation.require_rclpy()
 
 
+def _check_record(settings: DeploySettings) -> None:
+    if settings.record and settings.robot:
+        raise PeError("Give --record where the referee runs, without --robot. That records every robot.")
+    if settings.record:
+        from pe_analysis.bag import writer
+
+        writer.check_destination(settings.record)
+
+
 def _conclude(settings: DeploySettings, report_file: Path) -> None:
     if not report_file.exists():
         raise PeError("The deployment has ended: the referee was stopped.")
@@ -100,8 +110,10 @@ def _conclude(settings: DeploySettings, report_file: Path) -> None:
         "rehearsal": settings.rehearse,
         **summarise(outcomes),
         "early_stops": sum(bool(outcome.stopped) for outcome in outcomes),
+        "bag": settings.record and str(settings.record.absolute()),
         "outcomes": [outcome.model_dump() for outcome in outcomes],
     }
     title = f"{settings.fleet} {'in rehearsal' if settings.rehearse else 'on the floor'}"
     lines = [title, *describe_scores(result), f"  stopped   {result['early_stops']} before their end"]
+    lines += [f"The bag is {result['bag']}; see `pe bag --help`."] * bool(settings.record)
     options.show(result, "\n".join(lines), as_json=settings.as_json)

@@ -10,7 +10,7 @@ from pe_core.deploy.signals import BEAT_S
 from pe_core.deploy.spec import Robot
 from pe_core.deploy.watchdog import ZERO
 from pe_core.state import Pair
-from pe_ros import convert, wiring
+from pe_ros import convert, topics, wiring
 
 PING = struct.Struct("dd")
 """From a watchdog to its guard, and back: the watchdog's time, and `Wheels.clock_offset_s`."""
@@ -24,6 +24,7 @@ class Wheels:
     def __init__(self, node: Node, robot: Robot) -> None:
         self.clock_offset_s = time.time() - time.monotonic()
         """The base's clock, less this host's monotonic one."""
+        self._node = node
         self._stamped = TwistStamped()
         self._stamped.header.frame_id = "base_link"
         topic = wiring.cmd_vel(robot)
@@ -32,7 +33,8 @@ class Wheels:
 
     @property
     def is_heard(self) -> bool:
-        return self._publisher.get_subscription_count() > 0
+        """By more than the recorder, which listens too."""
+        return self._publisher.get_subscription_count() > self._node.count_publishers(topics.RECORDED.name)
 
     def send(self, command: Pair) -> None:
         stamp_s = max(0.0, time.monotonic() + self.clock_offset_s)

@@ -41,6 +41,7 @@ class Analysis:
             **({} if ended else {"success_rate": None, "ci95": None, "contacts": None}),
             "widest_gap_deg": float(np.mean(gaps)) if gaps else None,
             "clearance": everything or _least_by_key([row["clearance"] for row in outcomes]),
+            "early_stops": sum(bool(row["stopped"]) for row in outcomes) if recording.on_floor else None,
             "outcomes": outcomes,
             "robots": robots,
             "notes": recording.notes,
@@ -55,6 +56,7 @@ class Analysis:
             "success": episode.success,
             "seconds": episode.seconds,
             "contacts": episode.contacts,
+            "stopped": episode.stopped,
             "start_s": episode.start_s,
             "closest": closest_m,
             "widest_gap_deg": None
@@ -69,7 +71,9 @@ class Analysis:
         recording, motion = self.recording, self.motion
         filter_share, filtered = incidents.filtered(recording, robot)
         dropouts = incidents.dropouts(recording, robot)
-        self.spans[robot.name] = {"filter": filtered, "dropout": dropouts}
+        stops = incidents.watchdog_stops(recording, robot)
+        self.spans[robot.name] = {"filter": filtered, "watchdog": stops, "dropout": dropouts}
+        limited = [e.limited for e in recording.events if (e.event, e.robot) == ("watchdog_stop", robot.name)]
         driven = robot.odometry or robot.path
         speed = abs(velocities(driven.rows)[0]) if driven else np.zeros(0)
         fastest = least(-speed)
@@ -85,11 +89,13 @@ class Analysis:
             "mean_speed": _mean(abs(motion.speed[:, index])),
             "mean_commanded_speed": _mean(abs(motion.commanded_speed[:, index])),
             "speed_error": _mean(abs(motion.speed[:, index] - motion.commanded_speed[:, index])),
-            "pose_hz": driven and timing.rate_hz(by_time(driven.rows).t),
-            "command_hz": robot.commands and timing.rate_hz(by_time(robot.commands.rows).t),
+            "pose_hz": driven and timing.steady_rate_hz(by_time(driven.rows).t),
+            "command_hz": robot.commands and timing.steady_rate_hz(by_time(robot.commands.rows).t),
             "latency_ms": timing.spread_ms(incidents.latencies_s(robot)),
             "pose_age_ms": timing.spread_ms(_ages_s(robot) if not recording.clock.simulated else np.zeros(0)),
             "filter_share": filter_share,
+            "watchdog_stops": len(stops) if recording.on_floor else None,
+            "watchdog_limited": max(limited, default=None),
             "dropouts": len(dropouts),
             "longest_dropout_s": float(np.diff(dropouts).max(initial=0.0)),
         }

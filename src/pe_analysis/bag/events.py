@@ -20,6 +20,8 @@ class Event(BaseModel):
     seconds: float = 0.0
     contacts: int = 0
     robot: str | None = None
+    stopped: str | None = None
+    limited: int = 0
     player: str = ""
     sha256: str = ""
 
@@ -36,6 +38,8 @@ class Episode:
     """From the start to the outcome."""
     success: bool | None = None
     contacts: int = 0
+    stopped: str | None = None
+    """Why the fleet was stopped before the outcome, if it was."""
 
 
 def checked(messages: list[tuple[int, dict[str, Any]]], notes: list[str]) -> list[tuple[int, Event]]:
@@ -64,6 +68,14 @@ def episodes(events: list[Event], end_s: float) -> list[Episode]:
                 found.pop().start_s if last and last.number == event.episode else event.time_s - event.seconds
             )
             found.append(
-                Episode(event.episode, start_s, event.time_s, event.seconds, event.success, event.contacts)
+                Episode(
+                    event.episode,
+                    start_s,
+                    event.time_s,
+                    event.seconds,
+                    event.success,
+                    event.contacts,
+                    event.stopped,
+                )
             )
     return found

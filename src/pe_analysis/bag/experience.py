@@ -12,7 +12,7 @@ from pe_core.transitions import Transition
 
 def transitions(path: Path, game: Game, team: str) -> tuple[list[Transition], list[str]]:
     """Those that `team` can learn `game` from, and the notes on the bag."""
-    streams = Streams(path, None, every_track=False, transitions=True)
+    streams = Streams(path, transitions=True)
     played, notes = streams.game, streams.contents.notes
     if not played or TRANSITIONS_TOPIC not in streams.numbers:
         raise PeError(

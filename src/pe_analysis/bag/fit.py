@@ -1,31 +1,38 @@
 """Measures each robot in a bag, and makes the game that plays like them."""
 
-from dataclasses import asdict
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from pe_analysis.bag import base_model, timing
+from pe_analysis.bag import base_model, incidents, timing
+from pe_analysis.bag.base_model import Drives, Estimate
 from pe_analysis.bag.motion import EPSILON_S, advances, by_time
 from pe_analysis.bag.recording import Recording
-from pe_analysis.bag.robots import Robot
+from pe_analysis.bag.robots import Robot, Source
 from pe_analysis.bag.streams import Table
 from pe_core.errors import PeError
 from pe_core.game import Game
 from pe_core.games import PRESETS
 from pe_core.games.pursuit import Pursuit
-from pe_core.wire import FRAME
+from pe_core.state import Array
 
-WINDOW_S = 0.2
+WINDOW_S = 0.1
 LONGEST_WINDOW_S = 5.0
-MAX_COMMANDS = 10_000
+SPARSE_S = 0.3
+BASE_TIMEOUT_S = 0.5
+SETTLE_S = 2.0
+MAX_COMMANDS = 5_000
 LEAST_DISTANCE_M = 0.5
-LEAST_CHANGES = 4
+LEAST_CHANGES = 2
 MOST_DELAY_ERROR_S = 0.02
 MOST_GAIN_ERROR = 0.025
 MOST_UNEXPLAINED = 0.5
+LEAST_GAIN = 0.1
+ODOMETRY, OUTSIDE = "wheel odometry", "outside pose"
 
-_FIELDS = {"delay_s": "delay_s", "wheel_gain": "gain", "accel": "accel"}
+_TOO_LITTLE = "too little motion to tell"
 
 
 def fit(recording: Recording) -> tuple[dict[str, Any], Game]:
@@ -33,13 +40,19 @@ def fit(recording: Recording) -> tuple[dict[str, Any], Game]:
     game = recording.game or PRESETS["pursuit"]
     if not isinstance(game, Pursuit):
         raise PeError(f"Only differential-drive robots can be fitted, and '{game.name}' has none.")
-    robots = {robot.name: _fit_robot(recording, robot) for robot in recording.robots}
+    robots = {robot.name: _Fitter(recording, robot, game).fit() for robot in recording.robots}
     fitted = [robot for robot in robots.values() if not robot["problem"]]
     if not fitted:
-        causes = [f"\n  {name}: {robot['problem']}" for name, robot in robots.items()]
+        causes = [f"\n  {name!r}: {robot['problem']}" for name, robot in robots.items()]
         raise PeError(f"No robot could be fitted.{''.join(causes) or ' The bag has no poses or commands.'}")
-    known = {field: [r[key] for r in fitted if r[key] is not None] for field, key in _FIELDS.items()}
+    known = {
+        "delay_s": [r["loop_delay_s"] for r in fitted if r["loop_delay_s"]] or [r["delay_s"] for r in fitted],
+        "wheel_gain": [robot["gain"] for robot in fitted],
+        "accel": [robot["accel"] for robot in fitted if robot["accel"]],
+    }
     fields = {field: round(float(np.median(values)), 3) for field, values in known.items() if values}
+    if recording.on_floor and "accel" in fields:  # the watchdog allows no more
+        fields["accel"] = min(fields["accel"], game.accel)
     try:
         game = game.replace(**fields)
     except PeError as error:
@@ -47,52 +60,116 @@ def fit(recording: Recording) -> tuple[dict[str, Any], Game]:
     return {"bag": str(recording.path), "fields": fields, "robots": robots, "notes": recording.notes}, game
 
 
-def _fit_robot(recording: Recording, robot: Robot) -> dict[str, Any]:
-    source = robot.outside or robot.odometry or robot.path
-    if not (source and robot.commands):
-        return {"problem": f"the bag has no {'commands' if source else 'poses'} for it"}
-    kind = "outside pose" if robot.outside else "wheel odometry" if robot.odometry else "tracks"
-    if recording.clock.simulated and recording.streams.frames.get(source.topic) == FRAME:
-        kind = "true pose"
-    used = {"pose_source": kind, "pose_topic": source.topic, "command_topic": robot.commands.topic}
-    drives = _drives(recording, by_time(robot.commands.rows), by_time(source.rows))
-    if problem := _too_little(drives):
-        return used | {"problem": f"too little motion to tell: {problem}"}
-    estimate = base_model.estimate(drives)
-    if estimate.unexplained > MOST_UNEXPLAINED:
-        return used | {"problem": f"{source.topic} does not follow {robot.commands.topic}"}
-    if estimate.delay_error_s > MOST_DELAY_ERROR_S or estimate.gain_error > MOST_GAIN_ERROR:
-        doubt = f"{1e3 * estimate.delay_error_s:.0f} ms of delay and {estimate.gain_error:.0%} of gain"
-        return used | {"problem": f"too little motion to tell: the standard errors are {doubt}"}
-    return used | {"problem": None, **asdict(estimate)}
+class _Fitter:
+    """One robot. Its steps raise `PeError` with the reason that the bag cannot tell."""
+
+    def __init__(self, recording: Recording, robot: Robot, game: Pursuit) -> None:
+        self._recording, self._robot, self._half_track = recording, robot, game.half_track
+
+    def fit(self) -> dict[str, Any]:
+        """From the outside pose if that will do, and otherwise from what else there is."""
+        robot, problem = self._robot, "the bag has no poses for it"
+        if robot.virtual or not robot.commands:
+            return {"problem": "it is virtual" if robot.virtual else "the bag has no commands for it"}
+        own = "true pose" if self._recording.lock_step else ODOMETRY
+        sources = {OUTSIDE: robot.outside, own: robot.odometry}
+        for kind, source in (sources if any(sources.values()) else {"tracks": robot.path}).items():
+            if source:
+                try:
+                    estimate = self._from(source, by_time(robot.commands.rows))
+                except PeError as error:
+                    problem = str(error)
+                    continue
+                if robot.outside and kind != OUTSIDE:
+                    self._recording.notes.append(f"{robot.outside.topic} was not used: {problem}.")
+                used = {
+                    "pose_source": kind,
+                    "pose_topic": source.topic,
+                    "command_topic": robot.commands.topic,
+                }
+                return {"problem": None, **used, **estimate.summary(), "loop_delay_s": self._loop_delay_s()}
+        return {"problem": problem}
+
+    def _from(self, source: Source, commands: Table) -> Estimate:
+        """A base may stop by itself when its commands pause, so where they do, both kinds are tried."""
+        poses, odometry = by_time(source.rows), self._robot.odometry
+        sparse = (
+            odometry and source is not odometry and len(poses) > 1 and np.median(np.diff(poses.t)) > SPARSE_S
+        )
+        times_s, values = commands.t, np.array([commands.speed, commands.turn])
+        paused = values.any(0) & (np.diff(times_s, append=times_s[-1]) > BASE_TIMEOUT_S + 2 * WINDOW_S)
+        estimates = []
+        for stops_s in [np.zeros(0), times_s[paused] + BASE_TIMEOUT_S][: 1 + int(paused.any())]:
+            drives = self._drives(times_s, values, stops_s, poses, askew=source is not odometry)
+            if sparse and odometry:
+                timed = base_model.estimate(self._drives(times_s, values, stops_s, by_time(odometry.rows)))
+                estimates.append(base_model.with_gains_from(drives, timed))
+            else:
+                estimates.append(base_model.estimate(drives))
+        return _trusted(min(estimates, key=lambda estimate: estimate.unexplained))
+
+    def _loop_delay_s(self) -> float | None:
+        """From a robot's tracks to where they show its answer: the base's delay, and the network's."""
+        robot = self._robot
+        if self._recording.on_floor and robot.name in robot.tracks and (pairs := incidents.answers(robot)):
+            steps, asked = pairs
+            values = np.array([asked.speed, asked.turn]) * (steps.episode > 0)
+            with suppress(PeError):
+                drives = self._drives(steps.t, values, [], by_time(robot.tracks[robot.name]))
+                return _trusted(base_model.estimate(drives)).summary()["delay_s"]
+        return None
+
+    def _drives(
+        self, times_s: Array, values: Array, stops_s: Any, poses: Table, *, askew: bool = False
+    ) -> Drives:
+        """`stops_s` are times of zero commands that were never sent. `askew`, a marker may be turned."""
+        episodes = self._recording.episodes
+        if self._recording.lock_step:  # the referee brakes the robots itself
+            stops_s = [e.start_s + e.seconds for e in episodes if e.success is not None]
+        at = np.searchsorted(times_s, stops_s)
+        times_s, values = np.insert(times_s, at, stops_s), np.insert(values, at, 0.0, axis=1)
+        changes = np.flatnonzero(np.r_[True, np.diff(values).any(axis=0)])
+        moving_on = values[:, -1].any()
+        last_s = np.append(
+            times_s[changes][MAX_COMMANDS:], times_s[-1] + (WINDOW_S if moving_on else SETTLE_S)
+        )[0]
+        times_s, values = times_s[changes[:MAX_COMMANDS]], values[:, changes[:MAX_COMMANDS]]
+
+        poses = poses[(poses.t >= times_s[0]) & (poses.t <= last_s) & ~np.isnan(poses.yaw)]
+        poses = poses[np.unique(np.floor(poses.t / WINDOW_S + EPSILON_S), return_index=True)[1]]
+        start, end = poses[:-1], poses[1:]
+        usable = end.t - start.t < LONGEST_WINDOW_S
+        if episodes:  # between them, robots are carried
+            begins_s, ends_s = np.array([(e.start_s, e.end_s) for e in episodes]).T
+            episode = timing.latest(begins_s, start.t + EPSILON_S)
+            usable &= (episode >= 0) & (end.t <= ends_s[episode] + EPSILON_S)
+        start, end = start[usable], end[usable]
+        chord, turned = advances(start, end)
+        windows_s, moved = np.array([start.t, end.t]), np.array([chord.real, turned])
+        drives = Drives(times_s, values, windows_s, moved, self._half_track)
+
+        asked_m = drives.asked_m()
+        if (total_m := abs(asked_m).sum()) < LEAST_DISTANCE_M:
+            raise PeError(
+                f"{_TOO_LITTLE}: it was sent {total_m:.2f} m between poses, of {LEAST_DISTANCE_M:g} m"
+            )
+        if len(times_s) <= LEAST_CHANGES:
+            raise PeError(f"{_TOO_LITTLE}: its command must change at least {LEAST_CHANGES} times")
+        if askew:
+            forward = (chord * np.exp(-1j * np.angle(chord @ asked_m))).real
+            drives = replace(drives, moved=np.array([forward, turned]))
+        return drives
 
 
-def _drives(recording: Recording, commands: Table, poses: Table) -> base_model.Drives:
-    command_s, values = commands.t, np.array([commands.speed, commands.turn])
-    starts_s = np.array([episode.start_s for episode in recording.episodes])
-    if recording.clock.simulated:  # the referee brakes the robots itself, with no message
-        ends_s = [
-            episode.start_s + episode.seconds for episode in recording.episodes if episode.success is not None
-        ]
-        at = np.searchsorted(command_s, ends_s)
-        command_s, values = np.insert(command_s, at, ends_s), np.insert(values, at, 0.0, axis=1)
-    changes = np.r_[True, np.diff(values).any(axis=0)]
-    last_s = np.append(command_s[changes][MAX_COMMANDS:], command_s[-1] + WINDOW_S)[0]
-    command_s, values = command_s[changes][:MAX_COMMANDS], values[:, changes][:, :MAX_COMMANDS]
-
-    poses = poses[(poses.t >= command_s[0]) & (poses.t <= last_s) & ~np.isnan(poses.yaw)]
-    poses = poses[np.unique(np.floor(poses.t / WINDOW_S + EPSILON_S), return_index=True)[1]]
-    start, end = poses[:-1], poses[1:]
-    carried = np.diff(timing.latest(starts_s, poses.t + EPSILON_S)) != 0
-    usable = ~carried & (end.t - start.t < LONGEST_WINDOW_S)
-    start, end = start[usable], end[usable]
-    return base_model.Drives(command_s, values, np.array([start.t, end.t]), np.array(advances(start, end)))
-
-
-def _too_little(drives: base_model.Drives) -> str | None:
-    asked_m = abs(drives.predict(0, 0.0, 1.0, 1e3)).sum()
-    if asked_m < LEAST_DISTANCE_M:
-        return f"it was sent {asked_m:.2f} m between poses, and {LEAST_DISTANCE_M:g} m is needed"
-    if (changes := len(drives.command_s) - 1) < LEAST_CHANGES:
-        return f"its command changed {changes} times, and {LEAST_CHANGES} are needed"
-    return None
+def _trusted(estimate: Estimate) -> Estimate:
+    found = estimate.summary()
+    if found["unexplained"] > MOST_UNEXPLAINED or found["gain"] < LEAST_GAIN:
+        raise PeError("its poses do not follow its commands")
+    if found["top_speed"] and found["gain_error"] > MOST_GAIN_ERROR:
+        raise PeError(
+            f"it was nearly always sent more than its top speed, about {found['top_speed']:.2f} m/s"
+        )
+    if found["delay_error_s"] > MOST_DELAY_ERROR_S or found["gain_error"] > MOST_GAIN_ERROR:
+        doubt = f"{1e3 * found['delay_error_s']:.0f} ms of delay and {found['gain_error']:.0%} of gain"
+        raise PeError(f"{_TOO_LITTLE}: the standard errors are {doubt}")
+    return estimate

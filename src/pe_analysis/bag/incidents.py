@@ -12,6 +12,8 @@ from pe_core.state import Array, Mind
 from pe_core.wire import NS_PER_S
 
 _SAME = 1e-6
+_LAST_WORD_S = 1.0
+_SHOWN_STOP_S = 0.5
 NONE = np.zeros((0, 2))
 """Spans are (count, 2): each a start and an end on the bag's clock."""
 
@@ -53,15 +55,35 @@ def filtered(recording: Recording, robot: Robot) -> tuple[float | None, Array]:
     held = timing.latest(stamps_ns, steps.stamp_ns)
     age_s = (steps.stamp_ns - stamps_ns[held]) / NS_PER_S
     known = (held >= 0) & (age_s < (period_s - game.tick_s / 2 if holds else EPSILON_S))
+    if recording.on_floor:  # between episodes, nothing obeys it
+        known &= steps.episode > 0
     changed = known & (abs(np.stack([sent.speed, sent.turn], 1) - np.array(wishes)[held]).max(1) > _SAME)
     share = float(changed.sum() / known.sum()) if known.any() else None
     return share, spans(steps.t[changed], game.tick_s if holds else period_s)
 
 
+def watchdog_stops(recording: Recording, robot: Robot) -> Array:
+    """From when its watchdog cut an episode short, until the robots were at rest."""
+    stops_s = np.array(
+        [e.time_s for e in recording.events if (e.event, e.robot) == ("watchdog_stop", robot.name)]
+    )
+    found = []
+    for episode in (episode for episode in recording.episodes if episode.stopped):
+        own = stops_s[(stops_s > episode.start_s) & (stops_s < episode.end_s + _LAST_WORD_S)]
+        found += [(stop_s, max(episode.end_s, stop_s + _SHOWN_STOP_S)) for stop_s in own[:1]]
+    return np.reshape(found, (-1, 2))
+
+
 def dropouts(recording: Recording, robot: Robot) -> Array:
     """Gaps in the robot's poses and tracks, and tracks that its player never answered, while it played."""
     sources = [source for source in (robot.odometry or robot.path, robot.steps) if source]
-    gaps = np.concatenate([NONE, *(timing.gaps(by_time(source.rows).t) for source in sources)])
+    parts = [NONE]
+    for source in sources:
+        times_s = by_time(source.rows).t
+        parts.append(timing.gaps(times_s))
+        if recording.end_s - times_s[-1] > timing.gap_threshold_s(times_s) + _LAST_WORD_S:
+            parts.append(np.array([[times_s[-1], recording.end_s]]))
+    gaps = np.concatenate(parts)
     if recording.game and robot.steps and (pairs := answers(robot)):
         gaps = np.concatenate([gaps, timing.gaps(by_time(pairs[0]).t)])
     if recording.episodes:

@@ -90,6 +90,8 @@ class McapFile:
         elif opcode == Opcode.CHANNEL:
             channel = records.Channel.read(stream)
             type_name = self._types.get(channel.schema_id, "unknown")
+            if channel.message_encoding == "cdr" and type_name.count("/") == 1:  # as other tools spell it
+                type_name = type_name.replace("/", "/msg/")
             self._channels[channel.id] = self._contents.channel(channel.topic, type_name)
         elif opcode == Opcode.STATISTICS:
             self._promised = records.Statistics.read(stream).message_count

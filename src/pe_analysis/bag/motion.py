@@ -9,7 +9,7 @@ from pe_analysis.bag import timing
 from pe_analysis.bag.recording import Recording
 from pe_analysis.bag.robots import Robot
 from pe_analysis.bag.streams import Table
-from pe_core.game import Game
+from pe_core.game import Game, Shape
 from pe_core.games.hunt import Hunt
 from pe_core.state import Array
 
@@ -25,7 +25,7 @@ class Motion:
         self._recording = recording
         robots = recording.robots
         self.game = game = recording.game if any(robot.team for robot in robots) else None
-        step_s = game.tick_s if game and recording.clock.simulated else FRAME_S
+        step_s = game.tick_s if game and recording.lock_step else FRAME_S
         sources = [robot.path or robot.commands for robot in robots]
         frames = [np.unique(np.round(source.rows.t / step_s)) for source in sources if source]
         self.times_s = np.unique(np.concatenate([[], *frames])) * step_s
@@ -33,8 +33,10 @@ class Motion:
         for index, robot in enumerate(robots):
             self._fill(robot, states[:, :, index])
         self.x, self.y, self.yaw, self.speed, self.turn, self.commanded_speed, self.commanded_turn = states
-        self.obstacles = _obstacles(recording, game) if game else {}
-        """By episode number: x, y and radius, (obstacles, 3)."""
+        self.scenery = _scenery(recording, game) if game else {}
+        """By episode number: each body that is no robot, as its index among those, and its x and y."""
+        self._shapes = game.shapes() if game else []
+        self._radii = np.array([body.radius for body in game.bodies()] if game else [])
 
     def span(self, start_s: float, end_s: float) -> slice:
         """The frames between two times, both included."""
@@ -45,13 +47,18 @@ class Motion:
         if not self.game:
             return dict.fromkeys(("robot", "obstacle", "wall"))
         x, y = self.x[frames], self.y[frames]
-        radius = np.array([body.radius for body in self.game.bodies()[: self.game.robots]])
-        a, b = np.triu_indices(len(radius), 1)
-        ox, oy, size = self.obstacles.get(episode, np.zeros((0, 3))).T
+        game, at, radius = self.game, x + 1j * y, self._radii[: self.game.robots]
+        a, b = np.triu_indices(game.robots, 1)
+        solids = [
+            _gaps_m(at - complex(*place), self._shapes[index], self._radii[game.robots + index]) - radius
+            for index, *place in self.scenery.get(episode, ())
+            if self._shapes[index].solid
+        ]
+        walls = np.minimum(game.width / 2 - abs(x), game.height / 2 - abs(y)) - radius
         return {
-            "robot": least(np.hypot(x[:, a] - x[:, b], y[:, a] - y[:, b]) - radius[a] - radius[b]),
-            "obstacle": least(np.hypot(x[..., None] - ox, y[..., None] - oy) - radius[:, None] - size),
-            "wall": least(np.minimum(self.game.width / 2 - abs(x), self.game.height / 2 - abs(y)) - radius),
+            "robot": least(abs(at[:, a] - at[:, b]) - radius[a] - radius[b]),
+            "obstacle": least(np.array(solids)),
+            "wall": least(walls) if game.walled else None,
         }
 
     def chase(self) -> tuple[Array, Array] | None:
@@ -72,11 +79,11 @@ class Motion:
             states[:3] = self._sample(rows, rows.x), self._sample(rows, rows.y), heading
             rows = (robot.odometry or robot.path).rows
             states[3:5] = [self._sample(rows, values) for values in velocities(rows)]
-        if robot.commands and getattr(self.game, "model", "diff_drive") == "diff_drive":
+        if robot.commands and (not self.game or self.game.steers):
             rows = by_time(robot.commands.rows)
             held = timing.latest(rows.t, self.times_s + EPSILON_S)
             known = held >= 0
-            for episode in self._recording.episodes if self._recording.clock.simulated else ():
+            for episode in self._recording.episodes if self._recording.lock_step else ():
                 known[self.span(episode.start_s + episode.seconds, episode.end_s)] = False
             states[5:] = np.where(known, [rows.speed[held], rows.turn[held]], np.nan)
 
@@ -97,15 +104,15 @@ def velocities(rows: Table) -> tuple[Array, Array]:
     if "speed" in fields and (rows.speed.any() or rows.turn.any()):
         return rows.speed, rows.turn
     steps_s = np.diff(rows.t)
-    rates = np.array(advances(rows[:-1], rows[1:])) / np.where(steps_s > 0, steps_s, np.nan)
+    rates = np.real(advances(rows[:-1], rows[1:])) / np.where(steps_s > 0, steps_s, np.nan)
     return np.r_[np.nan, rates[0]], np.r_[np.nan, rates[1]]
 
 
 def advances(start: Table, end: Table) -> tuple[Array, Array]:
-    """How far forward, and through what angle, a robot drives along an arc from one pose to another."""
+    """How far, as forward + 1j * left, and through what angle, a robot drives on an arc between poses."""
     turned = (end.yaw - start.yaw + math.pi) % math.tau - math.pi
     heading = start.yaw + turned / 2
-    chord = (end.x - start.x) * np.cos(heading) + (end.y - start.y) * np.sin(heading)
+    chord = (end.x - start.x + 1j * (end.y - start.y)) * np.exp(-1j * heading)
     return chord / np.sinc(turned / math.tau), turned
 
 
@@ -121,16 +128,25 @@ def least(values: Array) -> float | None:
     return float(known.min()) if len(known) else None
 
 
-def _obstacles(recording: Recording, game: Game) -> dict[int, Array]:
-    """Each at the mean of its tracks in an episode. With no tracks, only those that never move are known."""
+def _gaps_m(at: Array, shape: Shape, radius: float) -> Array:
+    """From points, as x + iy about a body's position, to its edge."""
+    if not shape.outline:
+        return abs(at) - radius
+    corners = np.array(shape.outline) @ (1, 1j)
+    edges, offsets = np.roll(corners, -1) - corners, at[..., None] - corners
+    return abs(offsets - (offsets / edges).real.clip(0, 1) * edges).min(-1)
+
+
+def _scenery(recording: Recording, game: Game) -> dict[int, list[tuple[int, float, float]]]:
+    """Each at the mean of its tracks in an episode. With no tracks, only a fleet's obstacles are known."""
     found = defaultdict(list)
-    for name, body in list(zip(game.body_names, game.bodies(), strict=True))[game.robots :]:
+    for index, name in enumerate(game.body_names[game.robots :]):
         if seen := [robot.tracks[name] for robot in recording.robots if name in robot.tracks]:
-            rows = np.concatenate(seen)
+            rows: Table = np.concatenate(seen)
             episodes, which, counts = np.unique(rows["episode"], return_inverse=True, return_counts=True)
-            means = [np.bincount(which, rows[axis]) / counts for axis in "xy"]
+            means = [(np.bincount(which, rows[axis]) / counts).round(4).tolist() for axis in "xy"]
             for episode, x, y in zip(episodes.tolist(), *means, strict=True):
-                found[episode].append((x, y, body.radius))
-    if not found:
-        found[0] = [(fixed.x, fixed.y, fixed.radius) for fixed in getattr(game, "fixed_obstacles", ())]
-    return {episode: np.reshape(circles, (-1, 3)) for episode, circles in found.items()}
+                found[episode].append((index, x, y))
+    if not found and recording.streams.fleet:
+        found[0] = [(index, body.x, body.y) for index, body in enumerate(game.bodies()[game.robots :])]
+    return dict(found)

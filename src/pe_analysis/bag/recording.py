@@ -10,24 +10,29 @@ from pe_analysis.bag.clock import Clock
 from pe_analysis.bag.robots import Robot, find_robots
 from pe_analysis.bag.streams import Streams, Table
 from pe_core import wire
+from pe_core.deploy.fleet import Fleet
 from pe_core.errors import PeError
 from pe_core.game import Game
 from pe_core.pilot import Decision
 
+_REFEREES = {"episode_start", "episode_end", "stop"}
+
 
 class Recording:
-    """`game` serves if the bag has none. `every_track` and `transitions` cost memory."""
+    """`game` serves if the bag has none, and `fleet` replaces the bag's own. `every_track` costs memory."""
 
     def __init__(
-        self, path: Path, game: Game | None = None, *, every_track: bool = False, transitions: bool = False
+        self, path: Path, game: Game | None = None, fleet: Fleet | None = None, *, every_track: bool = False
     ) -> None:
         self.path = path
-        self.streams = streams = Streams(path, game, every_track=every_track, transitions=transitions)
+        self.streams = streams = Streams(path, game, fleet, every_track=every_track)
         self.game, self.notes = streams.game, streams.contents.notes
         logs = [np.min(channel.log_ns) for channel in streams.contents.channels.values() if channel.log_ns]
         stamped = [*streams.steps.values()] or [*streams.odometry.values()] or [*streams.poses.values()]
         reference = max(stamped, key=len, default=None)
-        self.clock = Clock(reference, int(min(logs, default=0)))
+        self.on_floor = streams.on_floor
+        self.lock_step = bool(streams.steps) and not self.on_floor
+        self.clock = Clock(None if self.on_floor else reference, int(min(logs, default=0)))
         timed = [
             t
             for kind in (streams.odometry, streams.poses, streams.commands, streams.steps)
@@ -35,6 +40,8 @@ class Recording:
         ]
         for table in timed:
             table.t = self.clock.times_s(table.log_ns, table.stamp_ns)
+        for table in () if self.lock_step else streams.commands.values():  # a base acts as they arrive
+            table.t = self.clock.arrived_s(table.log_ns)
         for topic, bodies in streams.tracks.items():
             steps: Table = np.sort(streams.steps[topic][["message", "t"]], order="message")
             for table in bodies.values():
@@ -78,11 +85,11 @@ class Recording:
             return {}
 
     def _timed_events(self, steps: Table | None) -> list[events.Event]:
-        """The referee stamps events and tracks alike, so an event is placed by the tracks nearest to it."""
+        """The referee stamps events and tracks alike, so its events are placed by the nearest tracks."""
         timed = []
         for log_ns, event in events.checked(self.streams.events, self.notes):
-            time_s = float(self.clock.times_s(np.array([log_ns]), np.zeros(1))[0])
-            if steps is not None and event.time_s:
+            time_s = float(self.clock.arrived_s(np.array([log_ns]))[0])
+            if steps is not None and event.event in _REFEREES:
                 near = min(int(np.searchsorted(steps["log_ns"], log_ns)), len(steps) - 1)
                 time_s = float(steps["t"][near] + (event.time_s - steps["stamp_ns"][near] / wire.NS_PER_S))
             timed.append(event.model_copy(update={"time_s": time_s}))

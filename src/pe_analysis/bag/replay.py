@@ -14,6 +14,7 @@ from pe_core.errors import PeError
 from pe_core.pilot import Pilot
 from pe_core.players import Player, identity, load_player
 from pe_core.state import Array, Body
+from pe_core.wire import tick_of
 
 TOLERANCE = 1e-5
 
@@ -36,7 +37,9 @@ def replay(
             }
             tables.append(table)
     if not tables:
-        raise PeError(f"{recording.path} has no {team} whose commands carry the stamps of its tracks.")
+        raise PeError(f"{recording.path} has no episode in which a {team} answered its tracks.")
+    if any(event.event == "weights" and event.robot in robots for event in recording.events):
+        recording.notes.append("A trainer changed the weights during the run, so no one policy repeats it.")
     summary = {
         "bag": str(recording.path),
         "team": team,
@@ -56,6 +59,12 @@ def _compare(recording: Recording, index: int, robot: Robot, player: Player) -> 
     if not (pairs := incidents.answers(robot)):
         return {}
     steps, sent = pairs
+    if recording.on_floor:  # tracks come several times a tick, and the player takes the first
+        ticks = tick_of(recording.played_game(), steps.stamp_ns)
+        first = np.r_[True, (np.diff(ticks) != 0) | (np.diff(steps.episode) != 0)] & (steps.episode > 0)
+        if not first.any():
+            return {}
+        steps, sent = steps[first], sent[first]
     seeds = [event.seed for event in recording.events if event.event == "episode_start"]
     recorded = recording.players.get(robot.name)
     pilot = Pilot(recording.played_game(), index, player, recorded.seed if recorded else next(iter(seeds), 0))

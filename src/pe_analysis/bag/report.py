@@ -2,6 +2,7 @@
 
 import base64
 import math
+from bisect import bisect
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ import numpy as np
 
 from pe_analysis.bag import info
 from pe_analysis.bag.analysis import Analysis
+from pe_analysis.bag.events import Event
 from pe_core.files import write_atomic
 from pe_core.palette import body_colours
 from pe_core.state import Array
@@ -22,6 +24,8 @@ _COLOURS = ("#0073b3", "#e67300", "#009973", "#b8508f", "#7a5fc7", "#8c6d1f")
 _PLAIN_RADIUS = 0.1
 _UNKNOWN = 65535
 _ORDINARY_EVENTS = {"episode_start", "episode_end", "player", "weights"}
+_STOPS = {"stop", "watchdog_stop"}
+_LONGEST_STOP_S = 3.0
 
 
 def write_report(analyses: Sequence[Analysis], destination: Path) -> None:
@@ -40,7 +44,7 @@ def write_report(analyses: Sequence[Analysis], destination: Path) -> None:
             "name": analysis.recording.name,
             "info": info.summarise(analysis.recording.streams.contents),
             "colours": [robot["colour"] for robot in scene["robots"]],
-            "events": [event for event in analysis.recording.events if event.event not in _ORDINARY_EVENTS],
+            "events": _notable(analysis),
         }
         for analysis, scene in zip(analyses, scenes, strict=True)
     ]
@@ -50,6 +54,23 @@ def write_report(analyses: Sequence[Analysis], destination: Path) -> None:
 def shown(value: float | None, form: str, unit: str = "", scale: float = 1.0) -> str:
     """A number for a table, or a dash for an unknown one."""
     return "\N{EN DASH}" if value is None else f"{value * scale:{form}}{unit}"
+
+
+def _notable(analysis: Analysis) -> list[Event]:
+    """Every episode on the floor ends with stops, which are of note only if they cut it short."""
+    episodes = analysis.recording.episodes
+    starts_s = [episode.start_s for episode in episodes]
+
+    def is_routine(event: Event) -> bool:
+        episode = episodes[max(bisect(starts_s, event.time_s) - 1, 0)] if episodes else None
+        return (
+            event.event in _STOPS
+            and episode is not None
+            and episode.success is not None
+            and not episode.stopped
+        )
+
+    return [e for e in analysis.recording.events if e.event not in _ORDINARY_EVENTS and not is_routine(e)]
 
 
 def _scene(analysis: Analysis) -> dict[str, Any]:
@@ -67,9 +88,20 @@ def _scene(analysis: Analysis) -> dict[str, Any]:
         "arena": game and [game.width, game.height],
         "capture": getattr(game, "capture_distance", None),
         "chase": analysis.chase and [_packed(values[frames]) for values in analysis.chase],
-        "obstacles": {episode: circles.round(3).tolist() for episode, circles in motion.obstacles.items()},
+        "walled": bool(game and game.walled),
+        "headed": not game or game.steers,
+        "scenery": motion.scenery,
+        "shapes": [
+            {**vars(shape), "radius": radii[index], "colour": colours[index]}
+            for index, shape in enumerate(game.shapes() if game else (), count)
+        ],
         "episodes": [
-            {"number": e.number, "start": e.start_s, "end": e.end_s, "success": e.success}
+            {
+                "number": e.number,
+                "start": e.start_s,
+                "end": min(e.end_s, e.start_s + e.seconds + _LONGEST_STOP_S),
+                "success": e.success,
+            }
             for e in recording.episodes
         ],
         "robots": [

@@ -6,10 +6,15 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from pe_analysis.bag import arena_frame
 from pe_analysis.bag.streams import Streams, Table
+from pe_core.deploy.fleet import Fleet
+from pe_core.errors import PeError
 from pe_core.wire import FRAME
 
 _GOAL = re.compile(r"goal|initial|target|setpoint|waypoint|desired")
+_OUTSIDE = re.compile(r"ground_?truth|mocap|vicon|optitrack|qualisys|vrpn", re.IGNORECASE)
+_SHOWN = 8
 _DRIVER = re.compile(r"/\w*(controller|cont)$")
 
 
@@ -39,10 +44,13 @@ class Robot:
     steps: Source | None = None
     tracks: dict[str, Table] = field(default_factory=dict)
     decisions: Source | None = None
+    virtual: bool = False
 
 
 def find_robots(streams: Streams) -> list[Robot]:
-    """The game's robots, or else one for each odometry topic, and for each other namespace with commands."""
+    """The fleet's or the game's, or else one for each odometry topic and other namespace with commands."""
+    if streams.fleet:
+        return _fleet_robots(streams, streams.fleet)
     if streams.game and any(
         topic.startswith(f"/{name}/")
         for topic, _ in streams.contents.channels
@@ -53,27 +61,62 @@ def find_robots(streams: Streams) -> list[Robot]:
         teams = {name: game.team_of(index) for index, name in enumerate(game.robot_names)}
     else:
         homes, teams = _guess_homes(streams), {}
-    poses = [topic for topic in streams.poses if not _GOAL.search(topic)]
+    outside = {topic: rows for topic, rows in streams.poses.items() if not _GOAL.search(topic)}
+    outside |= {topic: rows for topic, rows in streams.odometry.items() if _OUTSIDE.search(topic)}
     alone = len({home for home, _ in homes.values()}) == 1
     robots = []
     for name, (home, own) in homes.items():
         robot = Robot(name, teams.get(name))
         robot.odometry = _source(streams.odometry, [own] if own else _within(home, streams.odometry, "odom"))
         named = [
-            topic for topic in poses if alone or topic == own or home.split("/")[-1] in topic.split("/")[1:]
+            topic for topic in outside if alone or topic == own or home.split("/")[-1] in topic.split("/")[1:]
         ]
-        robot.outside = _source(
-            streams.poses, sorted(named, key=lambda t: (t != own, -len(streams.poses[t])))
-        )
+        robot.outside = _source(outside, sorted(named, key=lambda t: (t != own, -len(outside[t]))))
         robot.commands = _source(
             streams.commands, _within("" if alone else home, _driving(streams), "cmd_vel")
         )
-        add_game_topics(robot, streams)
+        _add_game_topics(robot, streams)
         robots.append(robot)
     return robots
 
 
-def add_game_topics(robot: Robot, streams: Streams) -> None:
+def _fleet_robots(streams: Streams, fleet: Fleet) -> list[Robot]:
+    """On the topics that the fleet file names, and in the arena frame."""
+    if streams.game and streams.game.robot_names != fleet.game.robot_names:
+        raise PeError(
+            f"The bag's game has the robots {streams.game.robot_names}, and {fleet.path} has others."
+        )
+    robots, notes = [], streams.contents.notes
+    for entry in fleet.robots:
+        robot = Robot(entry.name, entry.team, virtual=entry.virtual)
+        robot.odometry = _source(streams.odometry, [entry.topic("odom")])
+        robot.outside = _source(streams.poses, [entry.topic("pose")])
+        robot.commands = _source(streams.commands, [entry.topic("cmd_vel")])
+        _add_game_topics(robot, streams)
+        fixes = robot.outside if robot.outside and streams.frames[robot.outside.topic] == FRAME else None
+        if robot.outside and not fixes and entry.pose_source != "odometry":
+            frame = streams.frames[robot.outside.topic]
+            notes.append(
+                f"{robot.outside.topic} is in the frame '{frame}', which arena.frames does not place."
+            )
+        if not robot.path:
+            notes.append(
+                f"There is no pose of {robot.name} on {entry.topic('odom')} or {entry.topic('pose')}."
+            )
+        elif fixes and not robot.steps and (entry.pose_source == "mocap" or not robot.odometry):
+            robot.path = fixes
+        elif robot.path is robot.odometry and streams.frames[robot.path.topic] != FRAME:
+            rows = robot.path.rows
+            known = fixes.rows if fixes else arena_frame.on_mark(rows, entry.start.pose)
+            robot.path = Source(robot.path.topic, arena_frame.from_odometry(rows, rows, known))
+        robots.append(robot)
+    if not any(robot.path or robot.commands for robot in robots):
+        found = [*streams.odometry, *streams.poses, *streams.commands][:_SHOWN]
+        raise PeError(f"The bag has no topic of {fleet.path}. Set its robots' `topics`; the bag has {found}.")
+    return robots
+
+
+def _add_game_topics(robot: Robot, streams: Streams) -> None:
     """Add the topics that pe itself names, and choose the path."""
     tracks = f"/{robot.name}/tracks"
     robot.requests = _source(streams.commands, [f"/{robot.name}/cmd_vel_raw"]) or robot.commands
@@ -83,6 +126,12 @@ def add_game_topics(robot: Robot, streams: Streams) -> None:
     tracked = _source(views, [tracks, *sorted(views, key=lambda topic: -len(views[topic]))])
     true = robot.odometry and streams.frames[robot.odometry.topic] == FRAME
     robot.path = robot.odometry if true else tracked or robot.odometry or robot.outside
+    if streams.on_floor and tracked and robot.odometry and not robot.outside and tracked.rows.episode.any():
+        # Between episodes its tracks show it on its mark, wherever it has stopped.
+        rows = tracked.rows
+        robot.path = Source(
+            tracked.topic, arena_frame.from_odometry(rows, robot.odometry.rows, rows[rows.episode > 0])
+        )
 
 
 def path_length_m(rows: Table, starts_s: Iterable[float]) -> float:

@@ -65,9 +65,12 @@ def _metadata(folder: Path, contents: Contents) -> tuple[list[str], Counter[tupl
 
 
 def _files(folder: Path, listed: list[str], contents: Contents) -> list[Path]:
-    """In order of recording. A file that lies there both packed and unpacked is read once."""
+    """In order of recording. A file that lies there both packed and unpacked is read once, unpacked."""
     paths = sorted(folder.iterdir(), key=lambda path: re.sub(r"\d+", lambda n: n[0].zfill(20), path.name))
-    found = {match[1]: path for path in paths if (match := _STORAGE_NAME.fullmatch(path.name))}
+    found: dict[str, Path] = {}
+    for path in paths:
+        if match := _STORAGE_NAME.fullmatch(path.name):
+            found.setdefault(match[1], path)
     if not found:
         bags = [path.name for path in paths if (path / METADATA).exists()][:_SHOWN]
         hint = f" Name one of the bags inside it: {', '.join(bags)}." if bags else ""

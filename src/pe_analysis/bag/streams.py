@@ -10,13 +10,14 @@ from typing import Any, TypeAlias
 import numpy as np
 import zstandard
 
-from pe_analysis.bag import storage
+from pe_analysis.bag import arena_frame, storage
 from pe_analysis.bag.columns import Columns, decode
 from pe_analysis.bag.contents import Channel, Contents
 from pe_core import wire
+from pe_core.deploy.fleet import Fleet
 from pe_core.errors import PeError
 from pe_core.game import Game
-from pe_core.games import PRESETS, game_from_dict
+from pe_core.games import PRESETS, check_format, game_from_dict
 from pe_core.state import Array
 
 Table: TypeAlias = Any
@@ -25,11 +26,15 @@ Table: TypeAlias = Any
 Each has `message`, its number on its topic; `log_ns`; `stamp_ns`, or 0; and `t`, on the bag's clock.
 """
 
-GAME_TOPIC, EVENTS_TOPIC, TRANSITIONS_TOPIC = "/pe/game", "/pe/events", "/pe/transitions"
+BAG_FORMAT = 1
+STRING = "std_msgs/msg/String"
+BAG_TOPIC, GAME_TOPIC, FLEET_TOPIC = CONFIG_TOPICS = "/pe/bag", "/pe/game", "/pe/fleet"
+EVENTS_TOPIC, TRANSITIONS_TOPIC = "/pe/events", "/pe/transitions"
 BODY_FIELDS = ("x", "y", "yaw", "vx", "vy", "turn", "slack")
 
 _BATCH = 8192
 _THINNING = 32
+_FARTHEST, _FASTEST = 1e8, 1e6  # a map's origin may be on the equator
 _MAX_MESSAGE_BYTES = 2**24
 
 
@@ -39,8 +44,16 @@ class Streams:
     Without `every_track`, a robot's tracks of other bodies are thinned, unless a robot has no others.
     """
 
-    def __init__(self, path: Path, game: Game | None, *, every_track: bool, transitions: bool) -> None:
-        self.game = game
+    def __init__(
+        self,
+        path: Path,
+        game: Game | None = None,
+        fleet: Fleet | None = None,
+        *,
+        every_track: bool = False,
+        transitions: bool = False,
+    ) -> None:
+        self.game, self.fleet = game or (fleet.game if fleet else None), fleet
         self.odometry: dict[str, Table] = {}
         self.poses: dict[str, Table] = {}
         self.commands: dict[str, Table] = {}
@@ -54,32 +67,39 @@ class Streams:
         self.events: list[tuple[int, dict[str, Any]]] = []
         """Each with its log time."""
         self.contents = Contents(lambda topic, kind: self._reader(topic, kind) is not None)
-        self._every_track, self._transitions = every_track, transitions
+        self._path, self._every_track, self._transitions = path, every_track, transitions
         self._parts: dict[tuple[str, ...], list[Table]] = defaultdict(list)
         self._refused: Counter[tuple[str, str]] = Counter()
-        self._read(path)
+        self._read()
+
+    @property
+    def on_floor(self) -> bool:
+        """Whether the bag is of a deployment or a rehearsal, which run on the clock."""
+        topics = [topic for topic, _ in self.contents.channels]
+        return bool(self.steps) and any(t == FLEET_TOPIC or t.endswith("/cmd_vel_raw") for t in topics)
 
     def _reader(self, topic: str, type_name: str) -> Callable[[str, Columns], Any] | None:
         """It gives the columns of each table that a group of messages adds to."""
-        if topic in {GAME_TOPIC, EVENTS_TOPIC}:
-            return _json if type_name == "std_msgs/msg/String" else None
+        if topic in {*CONFIG_TOPICS, EVENTS_TOPIC}:
+            return _json if type_name == STRING else None
         if topic.endswith("/decision") or (topic == TRANSITIONS_TOPIC and self._transitions):
             return _numbers if type_name.endswith(("/Float32MultiArray", "/Float64MultiArray")) else None
         return {
             "nav_msgs/msg/Odometry": self._odometry,
             "geometry_msgs/msg/PoseStamped": self._pose,
             "geometry_msgs/msg/PoseWithCovarianceStamped": self._pose,
+            "geometry_msgs/msg/TransformStamped": self._pose,
             "geometry_msgs/msg/Twist": self._command,
             "geometry_msgs/msg/TwistStamped": self._command,
             "sensor_msgs/msg/MultiDOFJointState": self._tracks if topic.endswith("/tracks") else None,
         }.get(type_name)
 
-    def _read(self, path: Path) -> None:
+    def _read(self) -> None:
         pending: dict[Channel, list[bytes]] = defaultdict(list)
-        for channel, _, data in storage.read(path, self.contents):
+        for channel, _, data in storage.read(self._path, self.contents):
             batch = pending[channel]
             batch.append(_unpack(data) if data[:4] == storage.ZSTD_MAGIC else data)
-            if len(batch) == _BATCH or channel.topic == GAME_TOPIC:
+            if len(batch) == _BATCH or channel.topic in CONFIG_TOPICS:
                 self._decode(channel, pending.pop(channel))
         for channel, batch in pending.items():
             self._decode(channel, batch)
@@ -106,21 +126,32 @@ class Streams:
         for indices, result in decode(channel.type, batch, partial(reader, topic)):
             if isinstance(result, PeError):
                 self._refused[topic, str(result)] += len(indices)
-            elif topic == GAME_TOPIC:
-                self._take_game(result)
+            elif topic == BAG_TOPIC:
+                check_format(result.get("format"), BAG_FORMAT, f"The bag {self._path}")
+            elif topic in CONFIG_TOPICS:
+                self._take_config(topic, result)
             elif topic == EVENTS_TOPIC:
                 self.events += [(int(at_ns), result) for at_ns in log_ns[indices]]
             else:
                 for key, columns in result.items():
+                    placed = columns.pop("placed", None)
                     rows = _table({"message": first + indices, "log_ns": log_ns[indices], **columns})
+                    if placed is not None:
+                        self._refused[topic, "their position is not a number, or absurd"] += (~placed).sum()
+                        rows = rows[placed]
                     thin = key[0] == "tracks" and not self._needs_all(topic, key[2])
-                    self._parts[key].append(rows[::_THINNING].copy() if thin else rows)
+                    if len(rows):
+                        self._parts[key].append(rows[::_THINNING].copy() if thin else rows)
 
-    def _take_game(self, data: dict[str, Any]) -> None:
+    def _take_config(self, topic: str, data: dict[str, Any]) -> None:
         try:
-            self.game = game_from_dict(data, "The bag's game", trusted=False)
+            if topic == GAME_TOPIC:
+                self.game = game_from_dict(data, "The bag's game", trusted=False)
+            elif not self.fleet:
+                self.fleet = Fleet(Path("The bag's fleet"), data)
+                self.game = self.game or self.fleet.game
         except PeError as error:
-            self._refused[GAME_TOPIC, str(error)] += 1
+            self._refused[topic, str(error).replace("as GAME", "as --game")] += 1
 
     def _needs_all(self, topic: str, body: str) -> bool:
         own = f"/{body}/tracks"
@@ -131,8 +162,10 @@ class Streams:
 
     def _odometry(self, topic: str, message: Columns) -> dict[Any, Any]:
         twist = message.twist.twist
-        motion = {"speed": twist.linear.x, "turn": twist.angular.z}
-        wire.check_plausible("the twist", tuple(np.nan_to_num(column) for column in motion.values()))
+        steers = not self.game or self.game.steers
+        speed = twist.linear.x if steers else np.hypot(twist.linear.x, twist.linear.y)
+        rates = {"speed": speed, "turn": twist.angular.z}
+        motion = {key: np.where(abs(rate) < _FASTEST, rate, np.nan) for key, rate in rates.items()}
         return {("odometry", topic): self._place(topic, message) | motion}
 
     def _pose(self, topic: str, message: Columns) -> dict[Any, Any]:
@@ -140,12 +173,18 @@ class Streams:
 
     def _place(self, topic: str, message: Columns) -> dict[str, Array]:
         """A path needs no heading, so a rotation that was never filled in only leaves the yaw unknown."""
-        pose = getattr(message.pose, "pose", message.pose)
-        x, y = pose.position.x, pose.position.y
-        wire.check_plausible("the position", (x / 100, y / 100))  # a map's origin may be far away
-        yaw, is_unit = wire.heading_of(pose.orientation)
-        self.frames[topic] = message.header.frame_id
-        return {"stamp_ns": wire.stamp_of(message), "x": x, "y": y, "yaw": np.where(is_unit, yaw, np.nan)}
+        if hasattr(message, "transform"):
+            at, rotation = message.transform.translation, message.transform.rotation
+        else:
+            pose = getattr(message.pose, "pose", message.pose)
+            at, rotation = pose.position, pose.orientation
+        yaw, is_unit = wire.heading_of(rotation)
+        x, y, frame = at.x, at.y, message.header.frame_id
+        if self.fleet and (moved := arena_frame.from_outside(self.fleet, topic, frame, at, rotation)):
+            (x, y, yaw), frame = moved, wire.FRAME
+        self.frames[topic] = frame
+        place = {"x": x, "y": y, "yaw": np.where(is_unit, yaw, np.nan), "placed": abs(x) + abs(y) < _FARTHEST}
+        return {"stamp_ns": wire.stamp_of(message), **place}
 
     def _command(self, topic: str, message: Columns) -> dict[Any, Any]:
         first, second = wire.read_command(self.game or PRESETS["pursuit"], message)

@@ -26,6 +26,13 @@ def rate_hz(times_s: Array) -> float | None:
     return (len(times_s) - 1) / span_s if span_s else None
 
 
+def steady_rate_hz(times_s: Array) -> float | None:
+    """The rate between the gaps."""
+    steps = np.diff(times_s)
+    steps = steps[steps <= gap_threshold_s(times_s)]
+    return len(steps) / float(steps.sum()) if steps.any() else None
+
+
 def spread_ms(delays_s: Array) -> dict[str, float] | None:
     if not len(delays_s):
         return None

@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import time
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,8 @@ from mcap.writer import Writer
 
 from pe_analysis.bag.columns import typestore
 from pe_analysis.bag.storage import METADATA, METADATA_KEY
+from pe_analysis.bag.streams import BAG_FORMAT, BAG_TOPIC, FLEET_TOPIC, STRING
+from pe_core.deploy.fleet import Fleet
 from pe_core.errors import PeError
 from pe_core.files import write_yaml
 
@@ -47,6 +50,13 @@ class BagWriter:
         self._schemas: dict[str, int] = {}
         self._topics: dict[int, dict[str, Any]] = {}
         self._first_ns, self._last_ns = 2**63 - 1, 0
+
+    def introduce(self, fleet: Fleet | None) -> None:
+        """Write what no node publishes: the version of the bag's format, and a deployment's fleet file."""
+        texts = {BAG_TOPIC: json.dumps({"format": BAG_FORMAT})}
+        for topic, text in (texts | ({FLEET_TOPIC: fleet.to_json()} if fleet else {})).items():
+            data = typestore().serialize_cdr(typestore().types[STRING](text), STRING)
+            self.write(self.add_topic(topic, STRING, latched=True), bytes(data), time.time_ns())
 
     def add_topic(self, name: str, type_name: str, *, reliable: bool = True, latched: bool = False) -> int:
         """The channel to `write` to. The type must be a standard one."""

@@ -1,11 +1,9 @@
-"""Copies messages into a bag, undecoded, with the type and quality of service that each publisher offers."""
+"""Copies messages into a bag, undecoded, with the quality of service that each publisher offers."""
 
 import json
 import struct
 import time
-from collections.abc import Iterable
 from dataclasses import dataclass
-from importlib import import_module
 from operator import itemgetter
 from typing import Any, NoReturn
 
@@ -15,15 +13,16 @@ from rclpy.serialization import deserialize_message
 from std_msgs.msg import Int64
 
 from pe_analysis.bag.writer import BagWriter
-from pe_core.game import Game
+from pe_analysis.recorder.selection import Selection
 from pe_core.wire import NS_PER_S
 from pe_ros import topics
-from pe_ros.lifetime import raise_if_stopping
+from pe_ros.lifetime import Stopped, raise_if_stopping
 
 FLUSH_S = 1.0
 _DISCOVER_S = 0.1
-_POLL_S = 0.02
+_POLL_S = 0.05
 _LOCK_STEP_POLL_S = 0.001
+_LINGER_S = 0.5  # real robots are stopped at the same moment as this node, and their last messages matter
 _STAMP = struct.Struct("<4xiI")  # leads every message that has a header
 
 
@@ -31,29 +30,18 @@ _STAMP = struct.Struct("<4xiI")  # leads every message that has a header
 class _Tap:
     subscription: Any
     channel: int
-    heard: bool = False
 
 
 class Recorder:
-    """It polls its queues, which costs a tenth of what an executor does for this many topics."""
+    """It polls its queues, which costs less than an executor does for this many topics."""
 
-    def __init__(
-        self, node: Node, game: Game, bag: BagWriter, others: Iterable[str], *, lock_step: bool
-    ) -> None:
-        robots = game.robot_names
-        stepped = [
-            topic(robot).name for robot in robots for topic in (topics.tracks, topics.cmd_vel, topics.odom)
-        ]
-        shared = [
-            topic.name for topic in (topics.TRANSITIONS, topics.GAME, topics.EVENTS, topics.DIAGNOSTICS)
-        ]
-        self._decisions = [topics.decision(robot).name for robot in robots]
-        self._names = list(dict.fromkeys([*shared, *self._decisions, *stepped, *others]))
+    def __init__(self, node: Node, bag: BagWriter, selection: Selection) -> None:
         self._node, self._bag = node, bag
+        self._topics = [*selection.awaited, *selection.others, *selection.stepped]
+        self._unheard = {topic.name for topic in selection.awaited}
+        self._stamps_ns = {topic.name: -1 for topic in selection.stepped}
         self._taps: dict[str, _Tap] = {}
-        self._stamps_ns = dict.fromkeys([*stepped, topics.CLOCK.name] if lock_step else [], -1)
-        self._names += [topics.CLOCK.name] * lock_step
-        self._confirmations = topics.RECORDED.publisher(node) if lock_step else None
+        self._confirmations = topics.RECORDED.publisher(node)
         self._ended_ns = self._confirmed_ns = -1
 
     def run(self) -> NoReturn:
@@ -65,32 +53,34 @@ class Recorder:
                 if now_s - discovered_s > _DISCOVER_S:
                     self._discover()
                     discovered_s = now_s
-                if self._drain() and self._confirmations:
-                    self._confirm(self._confirmations)
+                if self._drain() and not self._unheard:
+                    self._confirm()
                 if now_s - flushed_s > FLUSH_S:
                     self._bag.flush()
                     flushed_s = now_s
-                time.sleep(_LOCK_STEP_POLL_S if self._confirmations else _POLL_S)
-        finally:
+                time.sleep(_LOCK_STEP_POLL_S if self._stamps_ns else _POLL_S)
+        except Stopped:
+            time.sleep(0.0 if self._stamps_ns else _LINGER_S)
             self._drain()
+            raise
 
     def _discover(self) -> None:
-        for name in self._names:
-            if name not in self._taps and (offers := self._node.get_publishers_info_by_topic(name)):
-                reliable = all(o.qos_profile.reliability == ReliabilityPolicy.RELIABLE for o in offers)
-                latched = all(o.qos_profile.durability == DurabilityPolicy.TRANSIENT_LOCAL for o in offers)
+        for topic in self._topics:
+            if topic.name in self._taps:
+                continue
+            type_name = f"{topic.type.__module__.partition('.')[0]}/msg/{topic.type.__name__}"
+            ends = self._node.get_publishers_info_by_topic(topic.name)
+            if offers := [end.qos_profile for end in ends if end.topic_type == type_name]:
+                reliable = all(offer.reliability == ReliabilityPolicy.RELIABLE for offer in offers)
+                latched = all(offer.durability == DurabilityPolicy.TRANSIENT_LOCAL for offer in offers)
                 qos = QoSProfile(
                     history=HistoryPolicy.KEEP_ALL,
                     reliability=ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT,
                     durability=DurabilityPolicy.TRANSIENT_LOCAL if latched else DurabilityPolicy.VOLATILE,
                 )
-                type_name = offers[0].topic_type
-                module, _, kind = type_name.replace("/", ".").rpartition(".")
-                self._taps[name] = _Tap(
-                    self._node.create_subscription(
-                        getattr(import_module(module), kind), name, lambda _: None, qos
-                    ),
-                    self._bag.add_topic(name, type_name, reliable=reliable, latched=latched),
+                self._taps[topic.name] = _Tap(
+                    self._node.create_subscription(topic.type, topic.name, lambda _: None, qos),
+                    self._bag.add_topic(topic.name, type_name, reliable=reliable, latched=latched),
                 )
 
     def _drain(self) -> bool:
@@ -99,14 +89,12 @@ class Recorder:
         for name, tap in self._taps.items():
             while taken := tap.subscription.handle.take_message(tap.subscription.msg_type, True):
                 data, about = taken
-                arrived.append(
-                    (about["received_timestamp"] or time.time_ns(), about["source_timestamp"], name, data)
-                )
+                log_ns = about["received_timestamp"] or time.time_ns()
+                arrived.append((log_ns, about["source_timestamp"], name, data))
         for log_ns, sent_ns, name, data in sorted(arrived, key=itemgetter(0)):
-            tap = self._taps[name]
-            tap.heard = True
+            self._unheard.discard(name)
             if self._is_news(name, data):
-                self._bag.write(tap.channel, data, log_ns, sent_ns)
+                self._bag.write(self._taps[name].channel, data, log_ns, sent_ns)
         return bool(arrived)
 
     def _is_news(self, name: str, data: bytes) -> bool:
@@ -115,20 +103,20 @@ class Recorder:
             sec, nanosec = _STAMP.unpack_from(data)
             last_ns, self._stamps_ns[name] = self._stamps_ns[name], sec * NS_PER_S + nanosec
             return self._stamps_ns[name] != last_ns
-        if self._confirmations and name == topics.EVENTS.name:
+        if self._stamps_ns and name == topics.EVENTS.name:
             event = json.loads(deserialize_message(data, topics.EVENTS.type).data)
             if event["event"] == "episode_end":
                 self._ended_ns = round(event["time_s"] * NS_PER_S)
         return True
 
-    def _confirm(self, publisher: Any) -> None:
-        """Publish the last stamp that is wholly in the bag: a step's, or that of an episode's end."""
-        if self._confirmed_ns < 0:
-            self._discover()
-            first = [topics.GAME.name, topics.EVENTS.name, *self._decisions]
-            if not all(self._taps[name].heard for name in first if name in self._taps):
-                return
-        stamp_ns = max(min(self._stamps_ns.values()), self._ended_ns)
+    def _confirm(self) -> None:
+        """Publish the last stamp that is wholly in the bag: a step's, or that of an episode's end.
+
+        On the clock there are no steps, and a single 0 says that the recording has begun.
+        """
+        stamp_ns = max(min(self._stamps_ns.values(), default=0), self._ended_ns)
         if stamp_ns > self._confirmed_ns:
+            if self._confirmed_ns < 0:
+                self._discover()
             self._confirmed_ns = stamp_ns
-            publisher.publish(Int64(data=stamp_ns))
+            self._confirmations.publish(Int64(data=stamp_ns))

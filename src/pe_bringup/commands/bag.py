@@ -17,6 +17,11 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
 
 bag_argument = click.argument("bag", type=click.Path(path_type=Path))
 game_option = click.option("--game", help="The game, if the bag lacks one, or if it is your own module:Name.")
+fleet_option = click.option(
+    "--fleet",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="A fleet file, to name the robots' topics and put them in the arena frame.",
+)
 
 
 @click.group("bag")
@@ -43,6 +48,7 @@ def info(bag: Path, as_json: bool) -> None:
 @click.argument("other", required=False, type=click.Path(path_type=Path))
 @click.option("--out", type=_FILE, help="The page. [default: NAME.html, after the bag]")
 @game_option
+@fleet_option
 @options.as_json
 def report(bag: Path, other: Path | None, out: Path | None, as_json: bool, **source: Any) -> None:
     """Write one HTML page that shows what happened. With OTHER, two bags side by side."""
@@ -85,6 +91,7 @@ def replay(
 @bag_argument
 @click.option("--out", type=_FILE, help="The game file. [default: NAME-fitted.yaml, after the bag]")
 @game_option
+@fleet_option
 @options.as_json
 def fit(bag: Path, out: Path | None, as_json: bool, **source: Any) -> None:
     """Estimate each robot's delay, gain and acceleration limit, and write a game to retrain with."""
@@ -109,6 +116,7 @@ def fit(bag: Path, out: Path | None, as_json: bool, **source: Any) -> None:
     "--format", "kind", type=click.Choice(["csv", "parquet"]), help="Only this one. [default: both]"
 )
 @game_option
+@fleet_option
 @options.as_json
 def export(bag: Path, out: Path | None, kind: str | None, as_json: bool, **source: Any) -> None:
     """Write poses, commands, tracks, decisions, episodes and events as CSV and Parquet tables."""
@@ -123,11 +131,14 @@ def export(bag: Path, out: Path | None, kind: str | None, as_json: bool, **sourc
     _show(result, "\n".join(f"{out / name}: {rows:,} rows" for name, rows in files.items()), as_json=as_json)
 
 
-def _open(bag: Path, game: str | None, *, every_track: bool = False) -> Recording:
+def _open(bag: Path, game: str | None, fleet: Path | None = None, *, every_track: bool = False) -> Recording:
     from pe_analysis.bag.recording import Recording
     from pe_core import load_game
+    from pe_core.deploy.fleet import Fleet
 
-    return Recording(bag, load_game(game) if game else None, every_track=every_track)
+    return Recording(
+        bag, load_game(game) if game else None, Fleet(fleet) if fleet else None, every_track=every_track
+    )
 
 
 def _check_out(out: Path | None, *suffixes: str) -> None:

@@ -12,6 +12,7 @@ from pe_bringup import options
 @click.argument("fleet", type=click.Path(exists=True, dir_okay=False, path_type=Path))
 @click.option("--robot", metavar="NAME", help="Run this robot's own nodes. Give it on the robot.")
 @click.option("--episodes", type=click.IntRange(min=1), help="End after this many, and print their results.")
+@options.record
 @click.option("--rehearse", is_flag=True, help="Run it all on this machine, with simulated robots.")
 @click.option("--auto-start", is_flag=True, help="Rehearsal: start each episode with no `pe start`.")
 @click.option(

@@ -1,6 +1,7 @@
 """Reads a fleet file, refuses what cannot be played safely, and makes its game."""
 
 import hashlib
+import json
 import shlex
 from collections.abc import Iterator
 from copy import copy
@@ -60,6 +61,10 @@ class Fleet:
     def place(self, robot: Robot, *keys: str) -> str:
         """The file and line of a robot's entry, or of a key within it."""
         return place_of(self._data, self._key(robot, *keys), str(self.path))
+
+    def to_json(self) -> str:
+        """The file's content, for a bag."""
+        return json.dumps({"format": FLEET_FORMAT} | self._file.model_dump(mode="json", exclude_unset=True))
 
     def digest(self) -> str:
         """The same on every machine whose copy agrees in all but the policies' paths."""

@@ -39,6 +39,11 @@ class Frames:
             raise PeError("it shows the robot tipped over. If it is not, check arena.frames and its marker")
         return Planar(complex(robot[0, 3], robot[1, 3]), math.atan2(robot[1, 0], robot[0, 0]))
 
+    def around(self, frame_id: str) -> tuple[Array, Array] | None:
+        """The matrices to the left and right of a marker's pose that give the robot's, if it is known."""
+        into_arena = self._into_arena.get(frame_id.strip("/"))
+        return None if into_arena is None else (into_arena, self._robot_in_marker)
+
     def from_arena(self, frame_id: str, robot: Planar) -> tuple[Array, Array]:
         """The marker's position, and its rotation as (w, x, y, z)."""
         in_arena = _matrix(Frame(x=robot.at.real, y=robot.at.imag, yaw_deg=math.degrees(robot.yaw)))

@@ -44,7 +44,7 @@ class FloorReferee:
         self._marshal, self._health = Marshal(fleet), Health(node)
         self.episodes = Episodes(node, fleet.game, self._marshal.bodies, self._health)
         self._views = Views(node, fleet.game, simulated=False)
-        self._was_armed = self._carrying = False
+        self._was_armed = self._carrying = self._unrecorded = False
         self._tick, self._true_contacts = 0, 0
         self._waiting: list[tuple[float, Callable[[], None]]] = []  # for all to be at rest, or until then
         self._advice, self._advised, self._quiet_until_s = "", "", steady_s() + _DISCOVERY_S
@@ -64,6 +64,15 @@ class FloorReferee:
         node.create_service(Trigger, topics.PLACED, partial(_answer, self._placed))
         node.create_service(Trigger, topics.STOP, self._on_stop, callback_group=ReentrantCallbackGroup())
         node.create_timer(_ADVICE_PERIOD_S, self._advise)
+
+    def await_recorder(self) -> None:
+        """No episode begins until the recorder hears every robot."""
+
+        def on_begun(_: object) -> None:
+            self._unrecorded = False
+
+        self._unrecorded = True
+        topics.RECORDED.subscribe(self._node, on_begun)
 
     def serve(self, episodes: float) -> None:
         """Until that many episodes are over. Whatever ends it, the last heartbeat is a disarmed one."""
@@ -123,7 +132,8 @@ class FloorReferee:
             return ["The robots are still stopping."]
         if self._carrying:
             return ["The rehearsal is carrying the robots back to their marks."]
-        return self._marshal.hindrances(steady_s())
+        unrecorded = ["The recorder does not hear every robot yet."] * self._unrecorded
+        return self._marshal.hindrances(steady_s()) or unrecorded
 
     def _start(self) -> str:
         if hindrances := self._hindrances():

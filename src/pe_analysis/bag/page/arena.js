@@ -1,7 +1,7 @@
 // The view from above. What stays the same through an episode is drawn once, on a backdrop.
 
 const TRAIL_S = 30;
-const JUMP_M = 0.5;
+const JUMP_SHARE = 0.125; // of the view: a longer step is a robot being carried
 
 class ArenaView {
   constructor(canvas, scene) {
@@ -34,7 +34,7 @@ class ArenaView {
       pen.strokeRect(px(left), py(k * step), scale * (right - left), 0);
       pen.fillText(k ? short(k * step) : "0 m", px(left) - 6, py(k * step) + 4);
     }
-    if (scene.arena) {
+    if (scene.walled) {
       const [w, h] = scene.arena;
       Object.assign(pen, { strokeStyle: colour("solid"), lineWidth: 2 });
       pen.strokeRect(px(-w / 2), py(h / 2), scale * w, scale * h);
@@ -51,13 +51,20 @@ class ArenaView {
     pen.drawImage(this.backdrop, 0, 0, this.width, this.height);
     if (frame < part.first) return;
     const episode = part.whole ? scene.episodeAt(time) : part;
-    for (const [x, y, radius] of scene.obstacles[episode?.number ?? 0] ?? []) {
-      this.disc(x, y, radius * this.scale, colour("solid"));
-    }
+    for (const [index, x, y] of scene.scenery[episode?.number ?? 0] ?? []) this.shape(scene.shapes[index], x, y);
     const since = Math.max(time - TRAIL_S, episode?.start <= time ? episode.start : -Infinity);
     pen.lineWidth = 2;
     for (const robot of scene.robots) this.trail(pen, robot, Math.max(part.first, scene.frameAt(since)), frame);
     for (const robot of scene.robots) this.robot(robot, frame, time);
+  }
+
+  shape({ outline, radius, solid, colour: own }, x, y) {
+    const { pen } = this, fill = own + (solid ? "cc" : "33");
+    if (!outline.length) return this.disc(x, y, Math.max(radius * this.scale, 3), fill);
+    pen.fillStyle = fill;
+    pen.beginPath();
+    for (const [dx, dy] of outline) pen.lineTo(this.px(x + dx), this.py(y + dy));
+    pen.fill();
   }
 
   trail(pen, { x, y, colour: own }, first, last) {
@@ -65,7 +72,7 @@ class ArenaView {
     pen.beginPath();
     let drawn = first;
     for (let k = first; k <= last; k++) {
-      const joined = k > first && Math.hypot(x[k] - x[k - 1], y[k] - y[k - 1]) < JUMP_M;
+      const joined = k > first && Math.hypot(x[k] - x[k - 1], y[k] - y[k - 1]) * this.scale < JUMP_SHARE * this.width;
       if (joined && Math.hypot(x[k] - x[drawn], y[k] - y[drawn]) * this.scale < 1.5) continue;
       pen[joined ? "lineTo" : "moveTo"](this.px(x[k]), this.py(y[k]));
       drawn = k;
@@ -83,7 +90,7 @@ class ArenaView {
     pen.beginPath();
     pen.moveTo(this.px(x), this.py(y));
     pen.lineTo(this.px(x) + 0.9 * radius * Math.cos(yaw), this.py(y) - 0.9 * radius * Math.sin(yaw));
-    pen.stroke();
+    if (scene.headed) pen.stroke();
     Object.assign(pen, { fillStyle: colour("ink"), textAlign: "center" });
     pen.fillText(robot.name, this.px(x), this.py(y) - radius - 6);
   }

@@ -82,7 +82,7 @@ class Chart {
   show(time) {
     const frame = Math.min(this.scene.frameAt(time), this.part.last);
     const known = frame < this.part.first ? [] : this.lines.filter((line) => !Number.isNaN(line.values[frame]));
-    this.readout.textContent = known.map((line) => `${line.label} ${line.values[frame].toFixed(this.digits)}`).join(" · ");
+    this.readout.textContent = known.map((line) => `${line.label} ${(+line.values[frame].toFixed(this.digits)).toFixed(this.digits)}`).join(" · ");
     this.cursor.style.transform = `translateX(${this.px(time) || GUTTER}px)`;
   }
 }
