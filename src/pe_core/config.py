@@ -24,7 +24,7 @@ class Config(BaseModel):
     def _is_no_stray_truth(cls, value: Any, info: ValidationInfo) -> Any:
         """Pydantic would read `true` as the number 1."""
         kind = cls.model_fields[str(info.field_name)].annotation
-        if isinstance(value, bool) and bool not in (kind, *get_args(kind)):
+        if isinstance(value, bool) and bool not in (kind, *get_args(kind), *map(type, get_args(kind))):
             raise ValueError(f"{str(value).lower()} is not a value for this field")
         return value
 

@@ -1,5 +1,7 @@
 """Counter-based random numbers, the same compiled or not, that depend only on seed, episode and stream."""
 
+import math
+
 from pe_core.kernel import kernel
 from pe_core.state import Dice
 
@@ -40,3 +42,8 @@ def normal(dice: Dice) -> float:
     """A bell-shaped draw with mean 0 and variance 1: a sum of four bytes, so within 3.5 of zero."""
     word = _word(dice)
     return ((word & 255) + ((word >> 8) & 255) + ((word >> 16) & 255) + (word >> 24) - 510) / 147.8
+
+
+def gumbel(dice: Dice) -> float:
+    """Added to scores, it makes the largest a draw from their softmax."""
+    return -math.log(-math.log(uniform(dice, 1e-12, 1.0 - 1e-12)))

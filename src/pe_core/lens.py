@@ -13,7 +13,6 @@ from pe_core.game import Game
 from pe_core.state import Array
 
 LensName = Literal["none", "sight"]
-AXIS = "opponent_0.position"
 
 
 class Lens:
@@ -43,11 +42,11 @@ class SightLens(Lens):
     """Turns every vector into the frame of the line of sight."""
 
     def __init__(self, game: Game, team: str) -> None:
-        """The layout must have the vector `opponent_0.position`."""
+        """The layout must have the vector that its `axis` names."""
         layout = game.layout(team)
         self._vectors = len(layout.vectors)
-        self._axis = layout.vectors.index(AXIS)
-        self._turns_actions = game.disc_actions
+        self._axis = layout.vectors.index(layout.axis)
+        self._turns_actions = game.disc_actions or game.plane_actions
         self.distance = 2 * self._vectors + self._axis
         self.size = game.features[team] + self._vectors + 3
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pe_core import play
-from pe_core.dice import normal
+from pe_core.dice import gumbel, normal
 from pe_core.errors import PeError
 from pe_core.game import Game
 from pe_core.players import Player, Script, checked_actions
@@ -96,9 +96,13 @@ class Pilot:
         if isinstance(player, Script):
             return Decision(self.tick, observation, np.zeros(shape[-1]), 0)
         if isinstance(player, Policy):
-            chosen, version = player.act(obs, self.robot - self.game.teams[self.team].start), player.version
+            member, version = self.robot - self.game.teams[self.team].start, player.version
             if player.exploration > 0.0:
-                chosen = chosen + [player.exploration * normal(self._mind.dice) for _ in range(shape[-1])]
+                draw = gumbel if self.game.choices else normal
+                noise = np.array([draw(self._mind.dice) for _ in range(self.game.outputs)])
+                chosen = player.perturbed(obs, player.exploration * noise, member)
+            else:
+                chosen = player.act(obs, member)
         else:
             chosen, version = player.act(obs), 0
         action = checked_actions(chosen, shape, self.team, self.game.choices)[0, 0].astype(float)

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import safetensors.numpy
 
+from pe_core import heads
 from pe_core.errors import PeError
 from pe_core.files import write_atomic
 from pe_core.game import Game
@@ -38,18 +39,22 @@ def contract(game: Game, team: str) -> dict[str, Any]:
 
 @dataclass(frozen=True, eq=False)
 class Policy:
-    """A team's actors: a lens, ReLU layers, and tanh on each output or on a disc action's length."""
+    """A team's actors: a lens, ReLU layers, and tanh on each output or on a disc action's length.
+
+    Among choices, the largest output is taken. `pe_core.heads` has the other ways to an action.
+    """
 
     game: Game
     team: str
     layers: list[tuple[Array, Array]]
-    """Weights, (actors, inputs, outputs), and biases, (actors, 1, outputs)."""
+    """Weights, (networks, inputs, outputs), and biases, (networks, 1, outputs)."""
     lens_name: LensName = "none"
     version: int = 0
     """Counts the weights that a trainer publishes."""
     exploration: float = 0.0
-    """The standard deviation of the noise that a policy node adds; `act` adds none."""
+    """The scale of the noise (normal, or Gumbel among choices) that a policy node adds; `act` adds none."""
     provenance: dict[str, Any] = field(default_factory=dict)
+    head: heads.HeadName = "plain"
 
     @cached_property
     def lens(self) -> Lens:
@@ -59,10 +64,19 @@ class Policy:
     @property
     def actors(self) -> int:
         """1 if the team shares its actor; otherwise the team's size."""
+        return self._networks // heads.networks_per_actor(self.head, self.lens.size)
+
+    @property
+    def _networks(self) -> int:
         return len(self.layers[0][0])
 
     def act(self, obs: Array, member: int | None = None) -> Array:
-        """Actions in [-1, 1] for observations, (..., agents, features), or for one `member` of the team."""
+        """Actions in [-1, 1], or choices, for observations, (..., agents, features), or for one `member`."""
+        action = self.perturbed(obs, 0.0, member)
+        return action if self.game.choices else action.clip(-1, 1)
+
+    def perturbed(self, obs: Array, noise: Array | float, member: int | None = None) -> Array:
+        """With noise added to each choice's score, or else to the action, which is not clipped."""
         obs = np.asarray(obs, np.float32)
         if obs.shape[-1:] != (self.game.features[self.team],):
             raise PeError(
@@ -70,16 +84,29 @@ class Policy:
                 f" observations have shape {obs.shape}."
             )
         inputs, frame = self.lens.look(obs)
-        chosen = slice(member, member + 1) if member is not None and self.actors > 1 else slice(self.actors)
-        hidden = inputs.reshape(-1, chosen.stop - (chosen.start or 0), inputs.shape[-1]).swapaxes(0, 1)
-        for index, (weight, bias) in enumerate(self.layers):
-            hidden = (np.maximum(hidden, 0, out=hidden) if index else hidden) @ weight[chosen]
-            hidden += bias[chosen]
-        output = hidden.swapaxes(0, 1).reshape(*obs.shape[:-1], self.game.action_size)
+        first, count = (member, 1) if member is not None and self.actors > 1 else (0, self.actors)
+        if self.head == "fuzzy":
+            values = self._outputs(np.repeat(inputs[..., None, :], self._networks, -2), 0, self._networks)
+            return heads.blend(heads.firing_strengths(inputs), values.argmax(-1), values.shape[-1]) + noise
+        output = self._outputs(inputs, first, count)
+        if self.head == "guided":
+            output = heads.guided(output, self._outputs(inputs, self.actors + first, count))
+        if self.game.choices:
+            return (output + noise).argmax(-1, keepdims=True).astype(np.float32)
         if self.game.disc_actions:
             size = np.sqrt(np.square(output[..., :1]) + np.square(output[..., 1:]) + DISC_EPSILON)
-            return self.lens.to_action(output * (np.tanh(size) / size), frame).clip(-1, 1)
-        return np.tanh(output)
+            return self.lens.to_action(output * (np.tanh(size) / size), frame) + noise
+        return self.lens.to_action(np.tanh(output), frame) + noise
+
+    def _outputs(self, inputs: Array, first: int, count: int) -> Array:
+        """Of `count` networks, each on its own row of the last axis but one; or of one network, on all."""
+        hidden = inputs.reshape(-1, count, inputs.shape[-1]).swapaxes(0, 1)
+        for index, (weight, bias) in enumerate(self.layers):
+            if index:
+                hidden = heads.sigmoid(hidden) if self.head == "fuzzy" else np.maximum(hidden, 0, out=hidden)
+            hidden = hidden @ weight[first : first + count]
+            hidden += bias[first : first + count]
+        return hidden.swapaxes(0, 1).reshape(*inputs.shape[:-1], hidden.shape[-1])
 
     def differences(self, game: Game, team: str) -> list[str]:
         """Why this policy cannot play `team` in `game`; empty if it can."""
@@ -108,6 +135,7 @@ class Policy:
             **contract(self.game, self.team),
             "game": self.game.to_dict(),
             "lens": self.lens_name,
+            "head": self.head,
             "version": self.version,
             "exploration": self.exploration,
             "provenance": self.provenance,
@@ -139,7 +167,7 @@ class Policy:
             layers = [(tensors[f"weight.{k}"], tensors[f"bias.{k}"]) for k in range(len(tensors) // 2)]
             game = game_from_dict(about["game"], origin, trusted=False)
             settings = about["lens"], int(about["version"]), float(about["exploration"]), about["provenance"]
-            policy = cls(game, game.check_team(about["team"]), layers, *settings)
+            policy = cls(game, game.check_team(about["team"]), layers, *settings, about.get("head", "plain"))
             problems = _differences(about, contract(game, policy.team)) or policy._faults()
         except PeError:
             raise
@@ -150,9 +178,12 @@ class Policy:
         return policy
 
     def _faults(self) -> list[str]:
+        if not heads.suits(self.head, self.game, self.team):
+            return [f"its head, {self.head!r:.40}, cannot give this game's actions"]
         size, gain = self.lens.size, 1.0
+        networks = max(self.actors, 1) * heads.networks_per_actor(self.head, size)
         for weight, bias in self.layers:
-            if weight.shape[:-1] != (self.actors, size) or bias.shape != (self.actors, 1, weight.shape[-1]):
+            if weight.shape[:-1] != (networks, size) or bias.shape != (networks, 1, weight.shape[-1]):
                 return ["its layers do not chain"]
             if not (np.isfinite(weight).all() and np.isfinite(bias).all()):
                 return ["its weights are not all finite"]
@@ -164,7 +195,8 @@ class Policy:
             return ["its version is out of range"]
         if not 0.0 <= self.exploration <= 10.0:
             return [f"its exploration is {self.exploration}"]
-        return [] if size == self.game.action_size else [f"its network has {size} outputs"]
+        fits = size > 1 if self.head == "fuzzy" else size == self.game.outputs
+        return [] if fits else [f"its network has {size} outputs"]
 
 
 def _differences(has: dict[str, Any], needs: dict[str, Any]) -> list[str]:

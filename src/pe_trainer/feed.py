@@ -7,8 +7,8 @@ import numpy as np
 from pe_core.errors import PeError
 from pe_core.state import RUNNING, SUCCESS
 from pe_core.transitions import WRAP, Transition
-from pe_trainer.actor_critic import ActorCritic
 from pe_trainer.learner import Experience
+from pe_trainer.off_policy import OffPolicy
 from pe_trainer.run import Run
 
 
@@ -32,7 +32,7 @@ class Feed:
     def fill(self, records: Iterable[Iterable[Transition]]) -> None:
         """Put each record into the replay buffer, before the run's first step. They count as no steps."""
         run, learner = self._run, self._run.learner
-        if not isinstance(learner, ActorCritic):
+        if not isinstance(learner, OffPolicy):
             raise PeError(f"{run.plan.algo} has no replay buffer that a bag can fill. Use --algo matd3.")
         for record in records:
             self._last = None

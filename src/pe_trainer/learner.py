@@ -10,7 +10,7 @@ from torch import Tensor
 
 from pe_core.errors import PeError
 from pe_core.game import Game
-from pe_core.lens import AXIS, make_lens
+from pe_core.lens import make_lens
 from pe_core.policy import Policy
 from pe_core.state import Array
 from pe_trainer.networks import Stack, find_device, quickest_type, squash
@@ -42,16 +42,18 @@ class Experience:
 class Learner:
     """Takes experience, and gives policies. Tensors are (batch, agents, ...)."""
 
+    may_share = True
+    """Whether one actor may serve the whole team."""
+
     def __init__(
         self, game: Game, team: str, settings: Settings, seed: int, init: Policy | None = None
     ) -> None:
         """`init` gives the actors' shape and first weights."""
         if init is not None:
             hidden = tuple(weight.shape[-1] for weight, _ in init.layers[:-1])
-            settings = settings.replace(
-                hidden=hidden, lens=init.lens_name, shared=init.actors == 1, imitation_steps=0
-            )
-        if AXIS not in game.layout(team).vectors:
+            shared = init.actors == 1 and self.may_share
+            settings = settings.replace(hidden=hidden, lens=init.lens_name, shared=shared, imitation_steps=0)
+        if game.layout(team).axis not in game.layout(team).vectors:
             settings = settings.replace(lens="none")
         if team not in game.teachers:
             settings = settings.replace(imitation_steps=0)
@@ -66,12 +68,12 @@ class Learner:
         """The updates that experience has earned so far."""
         self.pace = 1.0
         """The share of its updates that new experience earns. A live source lowers it to catch up."""
-        sizes = (self.lens.size, *settings.hidden, game.action_size)
-        self.actor = self.network(1 if settings.shared else self.agents, sizes)
+        self.progress = 0.0
+        self.actor = self._draw_actor()
         if init is not None:
             with torch.no_grad():
                 for own, given in zip(self.actor.tensors, sum(init.layers, ()), strict=True):
-                    own.copy_(torch.tensor(given))
+                    own.copy_(torch.tensor(given[: init.actors]))
         self.parts: dict[str, Any] = {"actor": self.actor}
         """All that has a `state_dict`, by name."""
         self._actor_optimiser = self.optimiser("actor", self.actor, settings.actor_lr)
@@ -94,24 +96,22 @@ class Learner:
 
     def policy(self, **about: Any) -> Policy:
         """The actors as they are now."""
-        layers = [
-            (weight.numpy(force=True).copy(), bias.numpy(force=True).copy())
-            for weight, bias in self.actor.layers
-        ]
-        return Policy(self.game, self.team, layers, self.settings.lens, **about)
+        return Policy(self.game, self.team, self.actor.arrays(), self.settings.lens, **about)
 
     def explore(self, obs: Array) -> Array:
         """Noisy actions, not yet clipped."""
-        action = self.policy().act(obs)
-        return action + self.settings.exploration * self.random.standard_normal(action.shape, np.float32)
+        shape, choices = (*obs.shape[:-1], self.game.outputs), self.game.choices
+        noise = self.random.gumbel(size=shape) if choices else self.random.standard_normal(shape, np.float32)
+        return self.policy().perturbed(obs, self.settings.exploration * noise)
 
     def learn(self, experience: Experience, progress: float) -> dict[str, float]:
         """Take experience in, and make the updates then due. `progress` runs from 0 to 1. Returns losses."""
         self.steps += len(experience.obs)
+        self.progress = min(progress, 1.0)
         if not self._taught:
             self._study(experience)
             return {}
-        share = 1.0 - (1.0 - self.settings.final_lr) * min(progress, 1.0)
+        share = 1.0 - (1.0 - self.settings.final_lr) * self.progress
         for part in self.parts.values():
             for group in getattr(part, "param_groups", ()):
                 group["lr"] = share * group["initial_lr"]
@@ -125,6 +125,10 @@ class Learner:
     def cut(self) -> None:
         """The next experience does not follow on from the last."""
         self.frames[-1:] = [frame.cut() for frame in self.frames[-1:]]
+
+    def _draw_actor(self) -> Stack:
+        sizes = (self.lens.size, *self.settings.hidden, self.game.outputs)
+        return self.network(1 if self.settings.shared else self.agents, sizes)
 
     def _build(self) -> None:
         raise NotImplementedError
@@ -144,7 +148,12 @@ class Learner:
         return actor(inputs.transpose(0, 1)).transpose(0, 1)
 
     def squash(self, raw: Tensor) -> Tensor:
-        """Raw outputs, within the game's limits."""
+        """Raw outputs, within the game's limits. A choice is one-hot, with the gradient of its softmax."""
+        if self.game.choices:
+            soft = raw.softmax(-1)
+            return (
+                torch.zeros_like(raw).scatter_(-1, raw.argmax(-1, keepdim=True), 1.0) + soft - soft.detach()
+            )
         return squash(raw, disc=self.game.disc_actions)
 
     def rewards(self, terms: Array) -> Array:
@@ -154,20 +163,29 @@ class Learner:
             individual = individual.sum(1, keepdims=True)
         return self.settings.reward_scale * (terms @ (1 - self._individual) + individual)
 
+    def discounts(self, experience: Experience) -> Array:
+        """(lanes,): what the next observation's value counts for."""
+        return np.float32(self.settings.gamma) * (~experience.terminated | self.game.bootstraps)
+
+    def _outputs(self, action: Array, sight: Array) -> Array:
+        if self.game.choices:
+            return np.eye(self.game.choices, dtype=np.float32)[action[..., 0].astype(int) % self.game.choices]
+        return self.lens.to_output(action, sight)
+
     def frame(self, experience: Experience) -> Frame:
         """Experience as the networks see it."""
         (inputs, sight), (next_inputs, _) = (
             self.lens.look(experience.obs),
             self.lens.look(experience.next_obs),
         )
-        outputs, reward = self.lens.to_output(experience.action, sight), self.rewards(experience.terms)
+        outputs, reward = self._outputs(experience.action, sight), self.rewards(experience.terms)
         order, next_order = self._team_order(inputs), self._team_order(next_inputs)
         return Frame(
             inputs[order],
             outputs[order],
             reward.mean(1, keepdims=True) if self.values == 1 else reward,
             next_inputs[next_order],
-            np.float32(self.settings.gamma) * ~experience.terminated,
+            self.discounts(experience),
             ~experience.ended,
         )
 
@@ -205,9 +223,12 @@ class Learner:
         self.parts |= {name: network, f"{name}_optimiser": optimiser}
         return optimiser
 
-    def descend(self, loss: Tensor, network: Stack, optimiser: torch.optim.Optimizer) -> Tensor:
-        """One gradient step. Returns the loss, detached."""
-        for tensor, gradient in zip(network.tensors, torch.autograd.grad(loss, network.tensors), strict=True):
+    def descend(
+        self, loss: Tensor, network: Stack, optimiser: torch.optim.Optimizer, *, again: bool = False
+    ) -> Tensor:
+        """One gradient step. Returns the loss, detached. With `again`, another network may descend it too."""
+        gradients = torch.autograd.grad(loss, network.tensors, retain_graph=again)
+        for tensor, gradient in zip(network.tensors, gradients, strict=True):
             tensor.grad = gradient
         if self.settings.max_gradient is not None:
             network.clip_gradients(self.settings.max_gradient)
@@ -220,6 +241,7 @@ class Learner:
         own = (self.steps, self.updates, self.owed, self._turns, self._taught, self._lessons, self.frames)
         return state | {
             "own": own,
+            "progress": self.progress,
             "random": self.random.bit_generator.state,
             "torch": self.generator.get_state(),
         }
@@ -229,7 +251,7 @@ class Learner:
         for name, part in self.parts.items():
             part.load_state_dict(state[name])
         self.steps, self.updates, self.owed, self._turns, self._taught, self._lessons, frames = state["own"]
-        self.frames = [Frame(*frame) for frame in frames]
+        self.frames, self.progress = [Frame(*frame) for frame in frames], state.get("progress", 0.0)
         self.random.bit_generator.state = state["random"]
         self.generator.set_state(state["torch"])
 
@@ -237,7 +259,7 @@ class Learner:
         """Note what the teacher did, and fit the actors to all such notes after each round."""
         if self.teacher:
             inputs, frame = self.lens.look(experience.obs)
-            self._lessons.append((np.array(inputs), self.lens.to_output(experience.action, frame)))
+            self._lessons.append((np.array(inputs), self._outputs(experience.action, frame)))
         self._turns += 1
         before, now = (
             IMITATION_ROUNDS * steps // self.settings.imitation_steps
@@ -253,7 +275,10 @@ class Learner:
         for index, rows in enumerate(batches):
             optimiser.param_groups[0]["lr"] = IMITATION_LR * (1.0 - index / len(batches))
             raw = self.raw_outputs(seen[rows])
-            error = torch.nn.functional.smooth_l1_loss(self.squash(raw), done[rows], beta=IMITATION_HUBER)
+            if self.game.choices:
+                error = -(done[rows] * (raw / self.settings.exploration).log_softmax(-1)).sum(-1).mean()
+            else:
+                error = torch.nn.functional.smooth_l1_loss(self.squash(raw), done[rows], beta=IMITATION_HUBER)
             self.descend(error + self.settings.saturation * raw.square().mean(), self.actor, optimiser)
         if now >= IMITATION_ROUNDS:
             self._lessons, self._taught = [], True

@@ -2,13 +2,26 @@
 
 from pe_core.game import Game
 from pe_core.policy import Policy
+from pe_trainer import settings as kinds
 from pe_trainer.actor_critic import ActorCritic
+from pe_trainer.fuzzy import FuzzyDqn, FuzzyGa, FuzzyQ
 from pe_trainer.learner import Learner
 from pe_trainer.ppo import Ppo
-from pe_trainer.settings import PpoSettings, Settings
+from pe_trainer.q_learning import QLearner
+from pe_trainer.role_ppo import RolePpo
+
+_LEARNERS: dict[type[kinds.Settings], type[Learner]] = {
+    kinds.ActorCriticSettings: ActorCritic,
+    kinds.PpoSettings: Ppo,
+    kinds.RolePpoSettings: RolePpo,
+    kinds.QSettings: QLearner,
+}
+_FUZZY: dict[str, type[Learner]] = {"networks": FuzzyDqn, "table": FuzzyQ, "evolution": FuzzyGa}
 
 
-def make_learner(game: Game, team: str, settings: Settings, seed: int, init: Policy | None = None) -> Learner:
+def make_learner(
+    game: Game, team: str, settings: kinds.Settings, seed: int, init: Policy | None = None
+) -> Learner:
     """A learner with random weights, or with those of `init`."""
-    kind = Ppo if isinstance(settings, PpoSettings) else ActorCritic
+    kind = _FUZZY[settings.rules] if isinstance(settings, kinds.FuzzySettings) else _LEARNERS[type(settings)]
     return kind(game, team, settings, seed, init)

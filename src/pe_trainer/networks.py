@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from pe_core.errors import PeError
 from pe_core.policy import DISC_EPSILON
+from pe_core.state import Array
 
 LAST_LAYER_SCALE = 0.1
 
@@ -52,12 +53,10 @@ class Stack(nn.Module):
             self.layers.append((weight, bias))
         self.tensors = [tensor for layer in self.layers for tensor in layer]
 
-    def forward(self, inputs: Tensor, first: int | None = None) -> Tensor:
-        """The outputs of all copies; or of the `first` few, whose weights then get no gradient."""
+    def forward(self, inputs: Tensor, only: slice | None = None) -> Tensor:
+        """The outputs of all copies; or of `only` some, whose weights then get no gradient."""
         layers = (
-            self.layers
-            if first is None
-            else [(w.detach()[:first], b.detach()[:first]) for w, b in self.layers]
+            self.layers if only is None else [(w.detach()[only], b.detach()[only]) for w, b in self.layers]
         )
         kind = self._hidden_type
         hidden = inputs.to(kind).expand(len(layers[0][0]), -1, -1)
@@ -65,6 +64,10 @@ class Stack(nn.Module):
             hidden = torch.baddbmm(bias.to(kind), hidden, weight.to(kind)).relu_()
         weight, bias = layers[-1]
         return torch.baddbmm(bias, hidden.float(), weight)
+
+    def arrays(self) -> list[tuple[Array, Array]]:
+        """A copy of the layers, as a policy holds them."""
+        return [(w.numpy(force=True).copy(), b.numpy(force=True).copy()) for w, b in self.layers]
 
     @torch.no_grad()
     def follow(self, leader: "Stack", tau: float) -> None:

@@ -12,7 +12,7 @@ from pe_core.state import Array
 from pe_trainer.learner import Experience, Learner
 from pe_trainer.learners import make_learner
 from pe_trainer.plan import Plan
-from pe_trainer.settings import CO_TRAINED, PAST, SCRIPTS, settings_for
+from pe_trainer.settings import CO_TRAINED, PAST, SCRIPTS, check_algorithm, settings_for
 
 PAST_VERSIONS = 32
 RIVAL_SEED = 2**31
@@ -38,9 +38,10 @@ class Pool:
         self._steps = 0
         self._chosen = 0
         if CO_TRAINED in self._lanes:
-            settings = (
-                settings_for(plan.settings.rival, plan.preset) if plan.settings.rival else plan.settings
-            )
+            check_algorithm(plan.settings.rival or plan.algo, env.game, team)
+            settings = plan.settings
+            if settings.rival:
+                settings = settings_for(settings.rival, plan.preset, game=env.game)
             self.rival = make_learner(env.game, team, settings, plan.seed + RIVAL_SEED)
         elif PAST in self._lanes:
             raise PeError(f"A pool with '{PAST}' needs '{CO_TRAINED}' too, and enough environments for both.")

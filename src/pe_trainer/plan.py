@@ -12,7 +12,8 @@ from pe_core.game import Game
 from pe_core.games import check_format, game_from_dict, load_game
 from pe_core.players import load_player
 from pe_core.policy import Policy
-from pe_trainer.settings import DEFAULT_ALGORITHM, Settings, settings_for
+from pe_trainer.recipes import recipe_for
+from pe_trainer.settings import Settings, algorithms_for, check_algorithm, settings_for
 
 RUN_FORMAT = 1
 CONFIG = "run.json"
@@ -59,6 +60,10 @@ class Plan:
         player = load_player(self.game, self.team, self.init) if self.init else None
         if not isinstance(player, Policy | None):
             raise PeError(f"Training can start from a policy file or run folder, which '{self.init}' is not.")
+        if player is not None and (player.head == "fuzzy" or self.settings.family == "fuzzy"):
+            raise PeError(
+                f"Fuzzy rules are learned from nothing, so {self.algo} cannot start from '{self.init}'."
+            )
         return player
 
 
@@ -76,17 +81,24 @@ def make_plan(
     )
     resolved = load_game(game)
     stored = read_config(resume) if resume and (resume / CONFIG).exists() else {}
-    chosen: dict[str, Any] = {"algo": DEFAULT_ALGORITHM, "preset": "tuned", "team": None}
+    chosen: dict[str, Any] = {"algo": None, "preset": "tuned", "team": None}
     chosen |= {field.name: stored[field.name] for field in fields(Plan) if field.name in stored}
     chosen |= {name: value for name, value in given.items() if value is not None}
+    live, recipe = chosen.get("source") == TOPICS, recipe_for(resolved, chosen["preset"])
+    if not live:  # where the referee has the game, and not the trainer
+        resolved = recipe.applied_to(resolved)
     if stored and game == resolved.name == stored["game"]["game"]:
         resolved = game_from_dict(stored["game"], str(resume))
     resolved = load_game(resolved, [pair for pair in pairs if not pair.startswith(ALGO_PREFIX)])
+    team = resolved.check_team(chosen["team"])
+    fitting = algorithms_for(resolved, team, live=live)
+    chosen["algo"] = chosen["algo"] or (recipe.algo if recipe.algo in fitting else "matd3")
+    check_algorithm(chosen["algo"], resolved, team, live=live)
     if stored and (chosen["algo"], chosen["preset"]) == (stored["algo"], stored["preset"]):
         changes = stored["settings"] | changes
-    situation = {"live": chosen.get("source") == TOPICS, "fine_tuning": bool(chosen.get("init"))}
-    settings = settings_for(chosen["algo"], chosen["preset"], changes, **situation)
-    chosen.update(game=resolved, team=resolved.check_team(chosen["team"]), settings=settings)
+    situation = {"live": live, "fine_tuning": bool(chosen.get("init"))}
+    settings = settings_for(chosen["algo"], chosen["preset"], changes, game=resolved, **situation)
+    chosen.update(game=resolved, team=team, settings=settings)
     return Plan(**chosen)
 
 

@@ -10,7 +10,10 @@ from pe_trainer.settings import PpoSettings
 
 
 class Ppo(Learner):
-    """The policy is a Gaussian of width `exploration` around the actor's action."""
+    """The policy is a Gaussian of width `exploration` around the actor's action.
+
+    Among choices, it is a softmax at that temperature.
+    """
 
     settings: PpoSettings
 
@@ -41,7 +44,7 @@ class Ppo(Learner):
                 losses = self.update(
                     inputs[rows], outputs[rows], before[rows], advantage[rows], returns[rows]
                 )
-        return losses
+        return losses | self._adapt(rollout, inputs, outputs, before)
 
     def update(
         self, inputs: Tensor, outputs: Tensor, before: Tensor, advantage: Tensor, returns: Tensor
@@ -49,20 +52,31 @@ class Ppo(Learner):
         """One update from part of a rollout. `before` is the log density when the actions were taken."""
         settings = self.settings
         loss = (self._value(inputs) - returns).square().mean()
-        losses = {"critic_loss": self.descend(loss, self.critic, self._critic_optimiser)}
+        losses = {"critic_loss": self._fit_value(loss)}
         self.updates += 1
         if self.updates > settings.critic_lead:
             raw = self.raw_outputs(inputs)
-            ratio = (self._log_density(raw, outputs) - before).exp()
-            gain = torch.minimum(
-                ratio * advantage, ratio.clamp(1 - settings.clip, 1 + settings.clip) * advantage
-            )
+            gain = self._gain(self._log_density(raw, outputs) - before, advantage)
             loss = settings.saturation * raw.square().mean() - gain.mean()
             losses["actor_loss"] = self.descend(loss, self.actor, self._actor_optimiser)
         return losses
 
+    def _fit_value(self, loss: Tensor) -> Tensor:
+        return self.descend(loss, self.critic, self._critic_optimiser)
+
+    def _gain(self, log_ratio: Tensor, advantage: Tensor) -> Tensor:
+        """The clipped objective."""
+        ratio, clip = log_ratio.exp(), self.settings.clip
+        return torch.minimum(ratio * advantage, ratio.clamp(1 - clip, 1 + clip) * advantage)
+
+    def _adapt(self, rollout: Frame, inputs: Tensor, outputs: Tensor, before: Tensor) -> dict[str, Tensor]:  # noqa: ARG002
+        """Called after each iteration, with its whole rollout. Returns figures for the curves."""
+        return {}
+
     def _log_density(self, raw: Tensor, outputs: Tensor) -> Tensor:
         """(batch, agents), up to a constant."""
+        if self.game.choices:
+            return (outputs * (raw / self.settings.exploration).log_softmax(-1)).sum(-1)
         return -0.5 * ((outputs - self.squash(raw)) / self.settings.exploration).square().sum(-1)
 
     def _value(self, inputs: Tensor) -> Tensor:

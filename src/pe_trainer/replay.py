@@ -1,4 +1,4 @@
-"""Replay memories: rows of numbers, drawn evenly or by the rank of their TD error."""
+"""Replay memories: rows of numbers, drawn evenly or by the rank or size of their TD error."""
 
 from typing import Any
 
@@ -9,6 +9,7 @@ from pe_core.errors import PeError
 from pe_core.state import Array
 
 MAX_REPLAY_BYTES = 8 * 2**30
+PRIORITY_EPSILON = 0.01
 RERANK_GROWTH = 0.05
 """Ranks are worked out anew once this share of the rows has been added."""
 
@@ -87,7 +88,7 @@ class Ranking:
     """
 
     def __init__(self, capacity: int, alpha: float, beta: float) -> None:
-        self._alpha, self._beta = alpha, beta
+        self._alpha, self.beta = alpha, beta
         self._tree = SumTree(capacity)
         self._errors = np.full(capacity, np.inf, np.float32)
         self._sorted = self._errors[:0]
@@ -105,12 +106,12 @@ class Ranking:
     def draw(self, count: int, random: np.random.Generator) -> tuple[Array, Array]:
         """Places, and their importance weights over the largest."""
         places = self._tree.draw(count, random)
-        weights = self._tree.leaves[places] ** -self._beta
+        weights = self._tree.leaves[places] ** -self.beta
         return places, (weights / weights.max()).astype(np.float32)
 
     def update(self, places: Array, errors: Array) -> None:
         """Take the squared TD errors of rows just learned from."""
-        self._errors[places] = errors
+        self._errors[places] = np.atleast_2d(errors).mean(0)
         self._rank(places)
 
     def _rank(self, places: Array) -> None:
@@ -122,3 +123,47 @@ class Ranking:
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self._tree.nodes[:], self._errors[:], self._sorted, self._unsorted = state["all"]
+
+
+class Proportion:
+    """Proportional priorities: (|TD error| + epsilon) ^ alpha, with new rows as high as any has been.
+
+    With several `lists`, each agent has its own priorities, and learns from its own draw.
+    """
+
+    def __init__(self, capacity: int, alpha: float, beta: float, lists: int = 1) -> None:
+        self._alpha, self.beta = alpha, beta
+        self._trees = [SumTree(capacity) for _ in range(lists)]
+        self._highest = np.ones(lists)
+
+    def add(self, places: Array, stored: int) -> None:  # noqa: ARG002
+        """Note new rows."""
+        for tree, highest in zip(self._trees, self._highest, strict=True):
+            tree.set(places, highest)
+
+    def draw(self, count: int, random: np.random.Generator) -> tuple[Array, Array]:
+        """`count` places for each list in turn, and weights, (lists, places), that are 0 for the others'."""
+        lists = len(self._trees)
+        places = [tree.draw(count, random) for tree in self._trees]
+        weights = np.zeros((lists, lists, count), np.float32)
+        for own, tree in enumerate(self._trees):
+            priorities = tree.leaves[places[own]]
+            weights[own, own] = lists * (priorities / priorities.min()) ** -self.beta
+        return np.concatenate(places), weights.reshape(lists, -1)
+
+    def update(self, places: Array, errors: Array) -> None:
+        """Take the squared TD errors, (values, places), of the last draw."""
+        lists = len(self._trees)
+        sizes = np.sqrt(errors).reshape(lists, -1, lists, len(places) // lists).mean(1)
+        for own, tree in enumerate(self._trees):
+            priorities = (np.nan_to_num(sizes[own, own]) + PRIORITY_EPSILON) ** self._alpha
+            tree.set(places.reshape(lists, -1)[own], priorities)
+            self._highest[own] = max(self._highest[own], priorities.max())
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"nodes": [tree.nodes for tree in self._trees], "highest": self._highest}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self._highest[:] = state["highest"]
+        for tree, nodes in zip(self._trees, state["nodes"], strict=True):
+            tree.nodes[:] = nodes

@@ -37,7 +37,7 @@ class Run:
         init = plan.first_policy()
         self.plan, self.budget = plan, budget
         self.learner = make_learner(game, plan.team, plan.settings, plan.seed, init)
-        self.tally = Tally(game.reward_terms)
+        self.tally = Tally(game, plan.team)
         self.parts: dict[str, Any] = {"learner": self.learner, "tally": self.tally}
         """All that a checkpoint holds, by name. The source of experience may add itself."""
         self.extra: dict[str, float] = {}

@@ -1,13 +1,16 @@
 """The settings of each learner, and the algorithms, which are presets of them."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import Field
 
 from pe_core.config import Config
-from pe_core.errors import unknown
+from pe_core.errors import PeError, unknown
+from pe_core.game import Game
+from pe_core.heads import suits
 from pe_core.lens import LensName
+from pe_trainer.recipes import recipe_for
 
 CO_TRAINED, PAST, SCRIPTS = "co-trained", "past", "scripts"
 Widths = Annotated[tuple[Annotated[int, Field(ge=1, le=2048)], ...], Field(min_length=1, max_length=8)]
@@ -16,6 +19,7 @@ Widths = Annotated[tuple[Annotated[int, Field(ge=1, le=2048)], ...], Field(min_l
 class Settings(Config):
     """What all learners share. A step is one decision in one environment."""
 
+    family: ClassVar[str]
     envs: int = Field(256, ge=1, le=65536, description="Environments stepped together.")
     device: Literal["cpu", "cuda"] = Field("cpu", description="Where the networks and the replay are.")
     hidden: Widths = Field((64, 64), description="The actor's hidden layers.")
@@ -34,7 +38,9 @@ class Settings(Config):
     final_lr: float = Field(0.1, gt=0, le=1, description="The share of those rates left at the run's end.")
     max_gradient: float | None = Field(None, gt=0, description="Clips the norm of each network's gradient.")
     saturation: float = Field(1e-3, ge=0, description="The cost of the actor's squared output before tanh.")
-    exploration: float = Field(0.3, gt=0, le=10, description="The standard deviation of action noise.")
+    exploration: float = Field(
+        0.3, gt=0, le=10, description="The standard deviation of action noise; among choices, a temperature."
+    )
     batch: int = Field(256, ge=1, le=65536, description="Transitions in one update.")
     imitation_steps: int = Field(20_000, ge=0, description="Steps in which the game's teacher is imitated.")
     critic_lead: int = Field(300, ge=0, description="Updates of the critics alone, before the actor moves.")
@@ -51,32 +57,84 @@ class Settings(Config):
     review_episodes: int = Field(400, ge=1, le=100_000, description="Validation episodes for each opponent.")
 
 
-class ActorCriticSettings(Settings):
+class ReplaySettings(Settings):
+    """The learners that replay their experience."""
+
+    n_step: int = Field(3, ge=1, le=32, description="Decisions of real reward in a target.")
+    buffer: int = Field(300_000, ge=1, le=20_000_000, description="Transitions kept for replay.")
+    warmup_steps: int = Field(2_000, ge=1, description="Transitions stored before the first update.")
+    steps_per_update: float = Field(64, gt=0, description="Steps collected for each update.")
+    prioritised: float = Field(0.0, ge=0, le=1, description="The share of the run with prioritised replay.")
+    alpha: float = Field(0.6, ge=0, le=1, description="The exponent of a transition's priority.")
+    beta: float = Field(0.5, ge=0, le=1, description="The exponent of the importance weights.")
+    final_beta: float | None = Field(None, ge=0, le=1, description="What beta rises to, if it does.")
+    priority: Literal["rank", "size", "per-agent"] = Field(
+        "rank", description="By the TD error's `rank`, its `size`, or its size `per-agent`."
+    )
+
+
+class ActorCriticSettings(ReplaySettings):
     """The deterministic actor-critic learner."""
 
+    family: ClassVar[str] = "actor-critic"
     critics: int = Field(2, ge=1, le=8, description="Critics for each value. The target takes the least.")
+    averaged: bool = Field(False, description="It takes their mean instead, and actors follow a random one.")
     actor_delay: int = Field(2, ge=1, description="Critic updates for each update of actors and targets.")
     tau: float = Field(0.02, gt=0, le=1, description="How far the targets move each time.")
     target_noise: float = Field(0.1, ge=0, description="The standard deviation of noise on target actions.")
     anchor: float = Field(
         0.0, ge=0, description="The cost of leaving the first actor's actions. It fades over the run."
     )
-    n_step: int = Field(3, ge=1, le=32, description="Decisions of real reward in a target.")
-    buffer: int = Field(300_000, ge=1, le=20_000_000, description="Transitions kept for replay.")
-    warmup_steps: int = Field(2_000, ge=1, description="Transitions stored before the first update.")
-    steps_per_update: float = Field(64, gt=0, description="Steps collected for each update.")
-    prioritised: float = Field(0.0, ge=0, le=1, description="The share of the run with rank-based replay.")
-    alpha: float = Field(0.6, ge=0, le=1, description="A transition's priority is (1 / rank) ^ alpha.")
-    beta: float = Field(0.5, ge=0, le=1, description="The exponent of the importance weights.")
 
 
 class PpoSettings(Settings):
     """The proximal policy learner."""
 
+    family: ClassVar[str] = "ppo"
     rollout_steps: int = Field(8192, ge=1, le=4_000_000, description="Steps collected for each iteration.")
     epochs: int = Field(3, ge=1, description="Passes over each rollout.")
     clip: float = Field(0.2, gt=0, description="How far a probability ratio may move.")
     gae_lambda: float = Field(0.9, ge=0, le=1, description="The decay of the advantage estimate.")
+
+
+class RolePpoSettings(PpoSettings):
+    """PPO with a policy for each role, and an adaptive KL penalty in place of the clip."""
+
+    shared: Literal[False] = Field(False, description="Only agents of one role share networks.")
+    kl_target: float = Field(0.02, gt=0, description="How far a role's policy should move in an iteration.")
+    staged: bool = Field(False, description="Learn the common reward first, with the role head frozen.")
+    level_window: int = Field(4, ge=1, description="Iterations over which its return must have levelled off.")
+    last_stage_one: float = Field(0.3, ge=0, le=1, description="The most of the run that this may take.")
+    swing: float = Field(0.0, ge=0, lt=1, description="The share by which the KL targets swing at first.")
+    swing_period: float = Field(8, gt=0, description="Iterations in one swing there and back.")
+
+
+class QSettings(ReplaySettings):
+    """The Q-learner. `actor_lr` is the Q-network's rate, and `critic_lr` the guide's."""
+
+    family: ClassVar[str] = "q"
+    central: Literal[False] = Field(False, description="Each agent learns its own return.")
+    copy_every: int = Field(200, ge=1, description="Updates between copies to the target network.")
+    first_q: float = Field(0.1, description="Where the Q-values start.")
+    first_greed: float = Field(0.1, ge=0, le=1, description="The chance of a greedy move at first.")
+    greedy_from: float = Field(0.5, gt=0, le=1, description="The share of the run after which it is 1.")
+    guide_updates: int = Field(0, ge=0, description="Updates of the reward's predictor; 0 for none.")
+
+
+class FuzzySettings(Settings):
+    """The fuzzy learners, which learn from each step as it comes."""
+
+    family: ClassVar[str] = "fuzzy"
+    device: Literal["cpu"] = Field("cpu", description="The rules are too small for another.")
+    lens: Literal["none"] = Field("none", description="The rules read the observation itself.")
+    imitation_steps: Literal[0] = Field(0, description="The rules are not imitated.")
+    rules: Literal["networks", "table", "evolution"] = Field("table", description="What makes their picks.")
+    levels: int = Field(7, ge=2, le=256, description="Evenly spaced actions that a rule picks from.")
+    epsilon: float = Field(0.3, ge=0, le=1, description="The chance that a rule picks at random.")
+    q_step: float = Field(0.3, gt=0, le=1, description="How far a value is moved towards its target.")
+    trace: float = Field(0.0, ge=0, le=1, description="Lambda, the decay of a table's eligibility traces.")
+    population: int = Field(20, ge=2, le=100_000, description="Rule sets that evolution keeps.")
+    mutation: float = Field(0.1, ge=0, le=1, description="The chance that a child's pick is drawn anew.")
 
 
 _PAPER: dict[str, Any] = {
@@ -101,12 +159,28 @@ _PAPER: dict[str, Any] = {
     "review_every": 20_000,
 }
 _PAPER_REPLAY = {"tau": 0.01, "target_noise": 0.0, "n_step": 1, "buffer": 1_000_000, "steps_per_update": 100}
-_FAMILY: dict[str, dict[str, Any]] = {
-    "ddpg": {"central": False, "critics": 1, "actor_delay": 1},
-    "maddpg": {"critics": 1, "actor_delay": 1},
-    "matd3": {},
-    "per-matd3": {"prioritised": 0.5, "decoupled": False},
-    "deper-matd3": {"prioritised": 0.5},
+_MADDPG = {"critics": 1, "actor_delay": 1}
+_PROPORTIONAL = {"prioritised": 1.0, "priority": "per-agent", "beta": 0.4, "final_beta": 1.0}
+_DQN = {"imitation_steps": 0, "exploration": 0.02}
+_GUIDED = {"guide_updates": 1000, "prioritised": 1.0, "priority": "size", "beta": 0.0, "final_beta": 1.0}
+_FUZZY = {"lens": "none", "gamma": 0.9, "reward_scale": 1.0, "hidden": (10, 10, 10), "imitation_steps": 0}
+_FAMILY: dict[str, tuple[type[Settings], dict[str, Any]]] = {
+    "ddpg": (ActorCriticSettings, _MADDPG | {"central": False}),
+    "maddpg": (ActorCriticSettings, _MADDPG),
+    "matd3": (ActorCriticSettings, {}),
+    "per-matd3": (ActorCriticSettings, {"prioritised": 0.5, "decoupled": False}),
+    "deper-matd3": (ActorCriticSettings, {"prioritised": 0.5}),
+    "per-maddpg": (ActorCriticSettings, _MADDPG | _PROPORTIONAL),
+    "p3c-maddpg": (ActorCriticSettings, _MADDPG | _PROPORTIONAL | {"critics": 3, "averaged": True}),
+    "mappo": (PpoSettings, {}),
+    "ippo": (RolePpoSettings, {"shared": False, "central": False}),
+    "balanced-ppo": (RolePpoSettings, {"shared": False, "central": False, "staged": True, "swing": 0.8}),
+    "double-dqn": (QSettings, _DQN | {"central": False, "n_step": 1}),
+    "guided-dqn": (QSettings, _DQN | _GUIDED | {"central": False, "n_step": 3}),
+    "fuzzy-dqn": (FuzzySettings, _FUZZY | {"rules": "networks"}),
+    "fuzzy-q": (FuzzySettings, _FUZZY),
+    "fuzzy-q-lambda": (FuzzySettings, _FUZZY | {"trace": 0.7}),
+    "fuzzy-ga": (FuzzySettings, _FUZZY | {"rules": "evolution"}),
 }
 _PPO_TUNED = {
     "batch": 1024,
@@ -130,8 +204,30 @@ _LIVE: dict[str, Any] = {
 _FINE_TUNING: dict[str, Any] = {"actor_lr": 1e-4, "exploration": 0.1, "critic_lead": 1000, "anchor": 1.0}
 
 PRESETS = ("tuned", "published")
-ALGORITHMS = (*_FAMILY, "mappo")
-DEFAULT_ALGORITHM = "matd3"
+ALGORITHMS = tuple(_FAMILY)
+
+
+def algorithms_for(game: Game, team: str, *, live: bool = False) -> list[str]:
+    """Those that can give the team's kind of action. A `live` transition lacks a fuzzy rule's picks."""
+    fits = {QSettings: game.choices > 0, FuzzySettings: suits("fuzzy", game, team) and not live}
+    return [algo for algo, (kind, _) in _FAMILY.items() if fits.get(kind, True)]
+
+
+def check_algorithm(algo: str, game: Game, team: str, *, live: bool = False) -> None:
+    """Refuse one that cannot train the team, and list those that can."""
+    fitting = algorithms_for(game, team, live=live)
+    if algo not in ALGORITHMS:
+        raise unknown("algorithm", algo, fitting)
+    if algo not in fitting:
+        needs = (
+            "a choice among moves"
+            if _FAMILY[algo][0] is QSettings
+            else "a lone robot with one action and a few features, in the batched simulator"
+        )
+        raise PeError(
+            f"{algo} needs {needs}, so it cannot train the {team} of '{game.name}' here."
+            f" These can: {', '.join(fitting)}."
+        )
 
 
 def settings_for(
@@ -139,10 +235,11 @@ def settings_for(
     preset: str = "tuned",
     changes: Mapping[str, Any] | None = None,
     *,
+    game: Game | None = None,
     live: bool = False,
     fine_tuning: bool = False,
 ) -> Settings:
-    """An algorithm's preset, with some fields changed.
+    """An algorithm's preset, as the `game` has it, with some fields changed.
 
     The tuned preset differs when transitions come `live`, one at a time, and when `fine_tuning` a policy.
     """
@@ -150,11 +247,12 @@ def settings_for(
         raise unknown("algorithm", algo, ALGORITHMS)
     if preset not in PRESETS:
         raise unknown("preset", preset, PRESETS)
-    kind = PpoSettings if algo == "mappo" else ActorCriticSettings
+    kind, own = _FAMILY[algo]
+    ppo, recipe = kind.family == "ppo", recipe_for(game, preset).settings_of(kind.family)
     if preset == "published":
-        values = _PAPER | (_PPO_PAPER if algo == "mappo" else _PAPER_REPLAY)
+        values = _PAPER | (_PPO_PAPER if ppo else _PAPER_REPLAY) | recipe
     else:
-        values = (_PPO_TUNED if algo == "mappo" else {}) | (_LIVE if live else {})
+        values = (_PPO_TUNED if ppo else {}) | recipe | (_LIVE if live else {})
         values |= _FINE_TUNING if fine_tuning else {}
     values = {key: value for key, value in values.items() if key in kind.model_fields}
-    return kind.checked({**values, **_FAMILY.get(algo, {}), **(changes or {})})
+    return kind.checked({**values, **own, **(changes or {})})

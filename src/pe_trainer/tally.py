@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from pe_core.game import Game
 from pe_core.state import Array
 from pe_trainer.learner import Experience
 
@@ -11,9 +12,13 @@ from pe_trainer.learner import Experience
 class Tally:
     """Follows each lane's episode, and averages those that end."""
 
-    def __init__(self, terms: tuple[str, ...]) -> None:
+    def __init__(self, game: Game, team: str) -> None:
         self.episodes = 0
-        self._names = ("train/success", "train/steps", *(f"reward/{term}" for term in terms))
+        roles, terms = game.roles(team), [f"reward/{term}" for term in game.reward_terms]
+        members = np.eye(len(roles))[game.role_numbers(team)]
+        self._terms, apart = slice(2, 2 + len(terms)), len(roles) > 1
+        self._role_means = (members / members.sum(0))[:, : len(roles) * apart]
+        self._names = ("train/success", "train/steps", *terms, *(f"role/{role}" for role in roles if apart))
         self._open = np.zeros((1, len(self._names)))
         self._closed = np.zeros(len(self._names))
         self._counted = 0
@@ -21,7 +26,8 @@ class Tally:
     def add(self, experience: Experience, success: Array) -> None:
         """Take one decision of each lane."""
         ended = experience.ended
-        self._open = self._open + np.column_stack([success, np.ones(len(ended)), experience.terms.mean(1)])
+        rewards = experience.terms.mean(1), np.einsum("lat->la", experience.terms) @ self._role_means
+        self._open = self._open + np.column_stack([success, np.ones(len(ended)), *rewards])
         self._closed += self._open[ended].sum(0)
         self._open[ended] = 0.0
         self.episodes += int(ended.sum())
@@ -36,7 +42,9 @@ class Tally:
         if not count:
             return {}
         means, self._closed = self._closed / count, np.zeros_like(self._closed)
-        return dict(zip(self._names, means.tolist(), strict=True)) | {"reward/total": float(means[2:].sum())}
+        return dict(zip(self._names, means.tolist(), strict=True)) | {
+            "reward/total": float(means[self._terms].sum())
+        }
 
     def state_dict(self) -> dict[str, Any]:
         return {"all": (self.episodes, self._open, self._closed, self._counted)}

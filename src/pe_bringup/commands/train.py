@@ -19,7 +19,7 @@ DEFAULT_SECONDS = 120.0
 @click.option(
     "--out", required=True, type=click.Path(file_okay=False, path_type=Path), help="The run folder."
 )
-@click.option("--algo", help="The algorithm; see `pe list`. [default: matd3]")
+@click.option("--algo", help="The algorithm; see `pe list`. [default: the game's own]")
 @click.option("--preset", help="Its settings: tuned, or published. [default: tuned]")
 @click.option("--team", help="The team that learns. [default: the game's first]")
 @options.opponent

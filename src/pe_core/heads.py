@@ -1,0 +1,53 @@
+"""How the outputs of an actor's networks become an action."""
+
+from itertools import product
+from typing import Literal
+
+import numpy as np
+
+from pe_core.game import Game
+from pe_core.state import Array
+
+HeadName = Literal["plain", "guided", "fuzzy"]
+FUZZY_SETS = 3
+MAX_FUZZY_INPUTS = 4
+
+
+def networks_per_actor(head: HeadName, inputs: int) -> int:
+    """One; or Q and then its guide; or one for each fuzzy rule."""
+    return {"plain": 1, "guided": 2, "fuzzy": FUZZY_SETS**inputs}[head]
+
+
+def suits(head: HeadName, game: Game, team: str) -> bool:
+    """Whether a head can give the team's actions."""
+    if head == "fuzzy":
+        lone = len(game.teams[team]) == 1
+        return lone and game.outputs == 1 and game.features[team] <= MAX_FUZZY_INPUTS
+    return head == "plain" or (head == "guided" and game.choices > 0)
+
+
+def guided(q: Array, expected_reward: Array) -> Array:
+    """Q-values, magnified for the moves that are expected to earn or cost something at once."""
+    return q * np.exp(np.abs(expected_reward).clip(max=10))
+
+
+def sigmoid(x: Array) -> Array:
+    """Written so that it cannot overflow."""
+    return 0.5 + 0.5 * np.tanh(0.5 * x)
+
+
+def firing_strengths(inputs: Array) -> Array:
+    """(..., rules), adding to 1. The last input's set changes fastest from rule to rule.
+
+    Each input is negative, zero or positive: triangles that peak at -1, 0 and 1, level beyond the ends.
+    """
+    held = inputs.clip(-1, 1)
+    degrees = np.stack([np.maximum(-held, 0), 1 - np.abs(held), np.maximum(held, 0)], axis=-1)
+    rules = np.array(list(product(range(FUZZY_SETS), repeat=inputs.shape[-1])))
+    strengths = degrees[..., np.arange(inputs.shape[-1]), rules].prod(-1)
+    return strengths / strengths.sum(-1, keepdims=True)
+
+
+def blend(strengths: Array, picks: Array, levels: int) -> Array:
+    """(..., 1): the weighted mean of the rules' picks among `levels` values from -1 to 1."""
+    return (strengths * (2 * picks / (levels - 1) - 1)).sum(-1, keepdims=True).astype(np.float32).clip(-1, 1)

@@ -1,0 +1,81 @@
+"""How each family of games is trained, where that differs from `tag`."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from pe_core.game import Game
+
+Fields = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """One preset of one family of games."""
+
+    algo: str = "matd3"
+    """The default algorithm."""
+    game: Fields = field(default_factory=dict)
+    settings: Fields = field(default_factory=dict)
+    by_learner: dict[str, Fields] = field(default_factory=dict)
+    """Further settings for `actor-critic`, `ppo`, `q` or `fuzzy` alone."""
+
+    def settings_of(self, learner: str) -> Fields:
+        """All that it sets for one kind of learner."""
+        return self.settings | self.by_learner.get(learner, {})
+
+    def applied_to(self, game: Game) -> Game:
+        """The game with this recipe's fields, except those that already differ from their defaults."""
+        declared = type(game).model_fields
+        return game.replace(**{k: v for k, v in self.game.items() if getattr(game, k) == declared[k].default})
+
+
+_SCRIPTS_ONLY = {"pool": {"scripts": 1.0}}
+_RECIPES = {
+    ("shadow", "tuned"): Recipe(
+        "p3c-maddpg",
+        {"match_weight": 0.4},
+        _SCRIPTS_ONLY | {"central": False, "gamma": 0.97, "imitation_steps": 100_000, "review_episodes": 200},
+    ),
+    ("shadow", "published"): Recipe(
+        "p3c-maddpg",
+        {"aids": False, "safety_filter": False},
+        {"envs": 5, "episodes": 150, "rival": None, "actor_lr": 1e-3, "critic_lr": 2e-3, "batch": 128}
+        | {"buffer": 8000, "warmup_steps": 4000, "steps_per_update": 10, "exploration": 0.3}
+        | {"review_every": 2400, "review_episodes": 5},
+    ),
+    ("chase", "tuned"): Recipe("fuzzy-dqn", settings=_SCRIPTS_ONLY),
+    ("chase", "published"): Recipe(
+        "fuzzy-dqn",
+        settings={"envs": 1, "episodes": 100, "pool": {"dodge": 1.0}, "max_gradient": None}
+        | {"review_every": 2000, "review_episodes": 20},
+    ),
+    ("formation", "tuned"): Recipe(
+        "mappo",
+        {"progress_reward": 0.5, "collision_reward": -3.0, "broken_reward": -0.05},
+        {"central": False, "reward_scale": 1.0, "hidden": (128, 64), "imitation_steps": 100_000},
+        {"ppo": {"exploration": 1.0}, "actor-critic": {"exploration": 1.0}},
+    ),
+    ("formation", "published"): Recipe(
+        "guided-dqn",
+        {"sensing": False, "map": 1, "late_obstacles": 2},
+        {"envs": 16, "episodes": 2000, "actor_lr": 1e-3, "critic_lr": 1e-3, "batch": 128, "buffer": 50_000}
+        | {"warmup_steps": 5000, "steps_per_update": 16, "review_every": 5000, "review_episodes": 50},
+        {"ppo": {"exploration": 1.0}, "actor-critic": {"exploration": 1.0}},
+    ),
+    ("escort", "tuned"): Recipe(
+        "balanced-ppo",
+        settings={"central": False, "gamma": 0.98, "exploration": 0.15, "imitation_steps": 100_000},
+    ),
+    ("escort", "published"): Recipe(
+        "balanced-ppo",
+        {"aids": False},
+        {"envs": 128, "episodes": None, "hidden": (256,) * 4, "critic_hidden": (256,) * 4}
+        | {"rollout_steps": 12_800, "batch": 1024, "epochs": 4, "actor_lr": 3e-4}
+        | {"review_every": 12_800, "review_episodes": 50},
+    ),
+}
+
+
+def recipe_for(game: Game | None, preset: str) -> Recipe:
+    """An empty one, if the game's family has none."""
+    return _RECIPES.get((game.rules if game else "", preset), Recipe())

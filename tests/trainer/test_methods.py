@@ -1,0 +1,167 @@
+"""Each paper's mechanism, against a value worked out on paper."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+
+from pe_core import PeError, heads
+from pe_core.policy import Policy
+from pe_trainer.learner import Experience
+from pe_trainer.learners import make_learner
+from pe_trainer.plan import TOPICS, make_plan
+from pe_trainer.practice import Practice
+from pe_trainer.replay import Proportion
+from pe_trainer.role_ppo import pendulum
+
+
+def plan_of(game, algo, **changes):
+    overrides = [f"algo.{key}={value}" for key, value in {"bfloat16": False, **changes}.items()]
+    return make_plan(game, overrides, algo=algo, preset="published")
+
+
+def learner_of(plan):
+    return make_learner(plan.game, plan.team, plan.settings, seed=0)
+
+
+def make_constant(network, outputs):
+    weight, bias = network.layers[-1]
+    with torch.no_grad():
+        weight.zero_()
+        bias[:, 0] = torch.tensor(outputs, dtype=torch.float32).view(len(bias), -1)
+
+
+def flat(network):
+    return torch.cat([tensor.detach().flatten(1) for tensor in network.tensors], dim=1)
+
+
+def test_the_target_is_the_mean_of_three_critics_and_the_actor_follows_any():
+    p3c = learner_of(plan_of("shadow", "p3c-maddpg"))
+    values = [1, 2, 3, 4, 2, 3, 10, 5, 0]  # three critics of three agents
+    make_constant(p3c.parts["target_critic"], values)
+    make_constant(p3c.critic, values)
+    inputs, actions = torch.zeros(1, 3, p3c.lens.size), torch.zeros(1, 3, 2)
+    assert p3c.target(torch.ones(1, 3), inputs, torch.tensor([[0.5]]))[:, 0].tolist() == [3.5, 2.5, 2.0]
+    assert {p3c._value_of_own(inputs, actions, actions)[0].item() for _ in range(40)} == {1, 4, 10}
+
+
+def test_each_agent_draws_in_proportion_to_its_own_errors():
+    priorities = Proportion(2, alpha=0.5, beta=1.0, lists=2)
+    priorities.add(np.arange(2), 2)
+    priorities.update(np.array([0, 1, 0, 1]), np.square([[0.99, 8.99, 7, 7], [7, 7, 15.99, 0.99]]))
+    places, weights = priorities.draw(1000, np.random.default_rng(0))
+    assert (places[:1000].mean(), places[1000:].mean()) == pytest.approx((3 / 4, 1 / 5), abs=2e-3)
+    assert weights[0, :1000] / 2 == pytest.approx(np.where(places[:1000], 1 / 3, 1))
+    assert weights[1, 1000:] / 2 == pytest.approx(np.where(places[1000:], 1, 1 / 4))
+    assert not weights[0, 1000:].any()
+
+
+def test_firing_strengths_and_the_blend():
+    strengths = heads.firing_strengths(np.array([[0.25, -0.5], [3.0, 0.0]]))
+    assert strengths.tolist() == [[0, 0, 0, 0.375, 0.375, 0, 0.125, 0.125, 0], [0, 0, 0, 0, 0, 0, 0, 1, 0]]
+    picks = np.array([0, 0, 0, 4, 2, 0, 3, 0, 0])  # of -1, -0.5, 0, 0.5 and 1
+    assert heads.blend(strengths, picks, 5).tolist() == [[0.375 + 0.0625 - 0.125], [-1]]
+
+
+@pytest.mark.parametrize(("algo", "first"), [("fuzzy-q", 0.3), ("fuzzy-q-lambda", 0.3 + 0.6 * 0.9 * 0.7)])
+def test_a_table_learns_by_the_q_step_and_a_trace_reaches_back(algo, first):
+    table = learner_of(plan_of("chase", algo))
+    states = np.array([[0, 0], [1, 0], [-1, 0]], np.float32)[:, None, None]  # rules 4, 7 and 1 fire alone
+    for step, reward in enumerate([1.0, 2.0]):
+        action, no = table.explore(states[step]), np.array([False])
+        table.learn(Experience(states[step], action, np.full((1, 1, 1), reward), states[step + 1], no, no), 0)
+    assert table.table.sum(1) == pytest.approx([0, 0, 0, 0, first, 0, 0, 0.6, 0])
+
+
+def test_a_dueling_network_takes_the_mean_advantage_away_and_its_policy_agrees():
+    dqn, obs = (
+        learner_of(plan_of("chase", "fuzzy-dqn", levels=3)),
+        np.random.default_rng(0).normal(size=(9, 2)),
+    )
+    obs = obs.astype(np.float32)
+    blended = heads.blend(heads.firing_strengths(obs), dqn.values_by_rule(obs).argmax(-1), 3)
+    assert Policy.from_bytes(dqn.policy().to_bytes()).act(obs[:, None])[:, 0] == pytest.approx(blended)
+    make_constant(dqn.actor, [[5, 1, 2, 6]] * 9)
+    assert dqn.values_by_rule(obs)[0, 0].tolist() == [3, 4, 8]
+
+
+def test_chase_bootstraps_through_a_capture():
+    table, yes = learner_of(plan_of("chase", "fuzzy-q")), np.array([True])
+    table.table[:] = 10.0
+    obs = np.zeros((1, 1, 2), np.float32)
+    assert table.target(Experience(obs, obs, np.ones((1, 1, 1)), obs, yes, yes)) == pytest.approx([10.0])
+
+
+def test_guided_dqn_stores_the_three_step_return_and_values_its_own_pick_by_the_target_network():
+    dqn, no = learner_of(plan_of("formation", "guided-dqn", gamma=0.5)), np.array([False])
+    obs = np.zeros((1, 4, dqn.lens.size), np.float32)
+    for reward in (1, 2, 4):
+        terms = np.tile(np.float32([0, 0, reward, 0]), (1, 4, 1))
+        dqn.remember(Experience(obs, np.full((1, 4, 1), 6), terms, obs, no, no))
+    make_constant(dqn.actor, [[0, 0, 1, 0, 0, 0, 0, 0]] * 4)
+    make_constant(dqn.parts["target"], [[0, 0, 16, 80, 0, 0, 0, 0]] * 4)
+    _, chosen, reward, next_inputs, discount = dqn.unpack(dqn.replay.take(np.arange(1)))
+    assert chosen.argmax(-1).tolist() == [[6] * 4]
+    assert dqn.target(reward, next_inputs, discount).tolist() == [[1 + 1 + 1 + 16 / 8] * 4]
+
+
+@pytest.mark.parametrize(("special_q", "move"), [(0.1, 1), (-0.1, 0)])
+def test_the_guide_seeks_a_special_move_until_its_value_is_negative(special_q, move):
+    dqn = learner_of(plan_of("formation", "guided-dqn"))
+    make_constant(dqn.actor, [[0.2, special_q, 0, 0, 0, 0, 0, 0]] * 4)
+    make_constant(dqn.guide, [[0, -1, 0, 0, 0, 0, 0, 0]] * 4)  # 0.1 e is 0.27
+    policy, obs = Policy.from_bytes(dqn.policy().to_bytes()), np.zeros((1, 4, dqn.lens.size))
+    assert policy.act(obs).ravel().tolist() == [move] * 4
+    assert policy.act(obs[:, :1], member=3).item() == move
+    with pytest.raises(PeError, match="head"):
+        Policy.from_bytes(replace(policy, head="fuzzy").to_bytes())
+
+
+def test_the_pendulum_swings_in_opposite_phase_and_dies_away():
+    def targets(iteration, progress):
+        return pendulum(0.02, 0.5, 8, iteration, progress, roles=2)
+
+    assert targets(0, 0.0) == pytest.approx([0.02, 0.02])
+    assert targets(2, 0.0) == pytest.approx([0.03, 0.01])
+    assert targets(6, 0.5) == pytest.approx([0.015, 0.025])
+    assert targets(2, 1.0) == pytest.approx([0.02, 0.02])
+
+
+def test_the_role_head_is_frozen_in_stage_one_and_a_role_keeps_one_policy():
+    plan = plan_of("escort", "balanced-ppo", envs=8, rollout_steps=32, hidden=[8], critic_hidden=[8])
+    ppo, practice = learner_of(plan), Practice(plan)
+
+    def moves(progress):
+        before = flat(ppo.common), flat(ppo.critic)
+        for _ in range(4):
+            ppo.learn(practice.collect(ppo, progress)[0], progress)
+        return [
+            not torch.equal(old, flat(new)) for old, new in zip(before, (ppo.common, ppo.critic), strict=True)
+        ]
+
+    terms = np.tile(np.float32([1, 2, 4, 8, 16, 32]), (1, 5, 1))
+    assert ppo.rewards(terms)[0, 0] == 7
+    assert [moves(0.0), moves(0.5), moves(0.6)] == [[True, False], [True, False], [True, True]]
+    assert ppo.rewards(terms)[0, 0] == 63
+    actors = flat(ppo.actor)
+    assert [torch.allclose(actors[k], actors[k + 1], atol=1e-5) for k in range(4)] == [
+        True,
+        False,
+        True,
+        True,
+    ]
+
+
+@pytest.mark.parametrize(
+    ("game", "algo", "given", "last"),
+    [
+        ("tag", "guided-dqn", {}, "balanced-ppo"),
+        ("formation", "fuzzy-q", {}, "guided-dqn"),
+        ("chase", "double-dqn", {}, "fuzzy-ga"),
+        ("chase", "fuzzy-dqn", {"source": TOPICS}, "balanced-ppo"),
+    ],
+)
+def test_an_algorithm_that_does_not_fit_gets_the_list_of_those_that_do(game, algo, given, last):
+    with pytest.raises(PeError, match=rf"These can: ddpg, .*{last}\.$"):
+        make_plan(game, algo=algo, **given)
