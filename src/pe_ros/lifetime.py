@@ -35,6 +35,7 @@ def run_node(command: click.Command, grace_s: float = _GRACE_S) -> NoReturn:
     that rclpy and Gazebo install never run, and a second Ctrl-C cannot interrupt the clean-up.
     """
     signal.pthread_sigmask(signal.SIG_BLOCK, _SIGNALS)
+    threading.Thread(target=_await_signal, daemon=True).start()
     threading.Thread(target=_watch, args=[grace_s], daemon=True).start()
     from pe_core.errors import PeError
 
@@ -49,10 +50,16 @@ def run_node(command: click.Command, grace_s: float = _GRACE_S) -> NoReturn:
         sys.exit(f"Error: {error}")
 
 
+def _await_signal() -> None:
+    """Not `sigtimedwait`, in which CPython invents a signal if the process is suspended past the timeout."""
+    signal.sigwait(_SIGNALS)
+    _stopping.set()
+
+
 def _watch(grace_s: float) -> NoReturn:
     parent = os.environ.get(PARENT_VARIABLE)
     while parent in (None, str(os.getppid())):
-        if signal.sigtimedwait(_SIGNALS, _PARENT_POLL_S):
+        if _stopping.wait(_PARENT_POLL_S):
             break
     _stopping.set()
     # The main thread may never look: a paused Gazebo holds it, as does a player that loops for ever.
