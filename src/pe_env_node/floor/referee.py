@@ -7,9 +7,7 @@ from collections.abc import Callable
 from functools import partial
 
 import click
-from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.node import Node
-from rclpy.task import Future
 from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
@@ -26,6 +24,7 @@ from pe_env_node.views import Views
 from pe_ros import convert, mailbox, topics
 from pe_ros.health import Health
 from pe_ros.real_time import StopButton, beats, steady_s
+from pe_ros.slow_service import SlowService
 
 CONFIRM_S = 2.0
 """How long robots have to confirm a stop, and to come to rest."""
@@ -62,7 +61,7 @@ class FloorReferee:
             topics.EVENTS.subscribe(node, self._on_event)
         node.create_service(Trigger, topics.START, partial(_answer, self._start))
         node.create_service(Trigger, topics.PLACED, partial(_answer, self._placed))
-        node.create_service(Trigger, topics.STOP, self._on_stop, callback_group=ReentrantCallbackGroup())
+        self._stops = SlowService(node, Trigger, topics.STOP)
         node.create_timer(_ADVICE_PERIOD_S, self._advise)
 
     def await_recorder(self) -> None:
@@ -93,6 +92,9 @@ class FloorReferee:
         self._link.deliver(now_s)
         if reason := self._button.pressed():
             marshal.stop(reason, now_s)
+        for respond in self._stops.calls():
+            marshal.stop("a stop request", now_s)
+            self._waiting.append((now_s + CONFIRM_S, partial(self._confirm, respond)))
         marshal.update(now_s)
         tick = tick_of(self._fleet.game, stamp_ns)
         if marshal.armed and self._was_armed and tick != self._tick and (ending := self.episodes.tick()):
@@ -149,19 +151,12 @@ class FloorReferee:
         self._carrying = False
         return "The robots with only odometry are taken to be on their marks."
 
-    async def _on_stop(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
-        self._marshal.stop("a stop request", steady_s())
-        settled = Future(executor=self._node.executor)
-        self._waiting.append((steady_s() + CONFIRM_S, lambda: settled.set_result(None)))
-        await settled
-        silent = self._marshal.unconfirmed(steady_s())
-        response.success = not silent
-        response.message = (
-            f"No stop was confirmed by {', '.join(silent)}. Stop them by hand."
-            if silent
-            else f"Stopped and at rest: {', '.join(self._fleet.game.robot_names)}."
-        )
-        return response
+    def _confirm(self, respond: Callable[[Trigger.Response], None]) -> None:
+        if silent := ", ".join(self._marshal.unconfirmed(steady_s())):
+            message = f"No stop was confirmed by {silent}. Stop them by hand."
+        else:
+            message = f"Stopped and at rest: {', '.join(self._fleet.game.robot_names)}."
+        respond(Trigger.Response(success=not silent, message=message))
 
     def _on_status(self, robot: int, message: String, now_s: float) -> None:
         self._marshal.hear_status(robot, Status.read(message.data), now_s)
