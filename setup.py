@@ -39,6 +39,8 @@ setup(
         "mcap>=1.6",
         "numba>=0.59",
         "numpy>=1.26",
+        "onnx>=1.15",
+        "onnxruntime>=1.17",
         "pettingzoo>=1.24",
         "psutil>=5.9",
         "pyarrow>=16",

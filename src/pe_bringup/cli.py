@@ -15,6 +15,8 @@ COMMANDS = {
     "deploy": "deploy",
     "start": "start",
     "stop": "stop",
+    "doctor": "doctor",
+    "export": "export",
     "bag": "bag",
     "reproduce": "reproduce",
     "list": "listing",

@@ -1,0 +1,1 @@
+"""The checks of `pe doctor`."""
