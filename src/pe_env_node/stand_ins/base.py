@@ -52,7 +52,7 @@ class Base:
         self._last_fix: Planar | None = None
         commands = replace(wiring.cmd_vel(robot), depth=10, reliable=robot.base.reliable_cmd_vel)
         commands.subscribe(node, self._on_command)
-        self._odometries = replace(wiring.odom(robot), reliable=robot.base.reliable_odom).publisher(node)
+        self.odometries = replace(wiring.odom(robot), reliable=robot.base.reliable_odom).publisher(node)
         self._message = Odometry(child_frame_id="base_footprint")
         self._message.header.frame_id = "odom"
         if robot.pose_source != "odometry":
@@ -62,7 +62,7 @@ class Base:
             )
             self._fix = wiring.pose(robot).type()
             self._fix.header.frame_id = names[0].strip("/") if names else wire.FRAME
-            self._fixes = wiring.pose(robot).publisher(node)
+            self.fixes = wiring.pose(robot).publisher(node)
         if robot.pose_source == "amcl":
             node.create_service(Empty, wiring.amcl_update_service(robot), self._on_update_request)
 
@@ -121,7 +121,7 @@ class Base:
         convert.set_yaw(pose.orientation, self._odometry.yaw)
         twist.linear.x = (1 + self._stretch) * (body.vx * math.cos(body.yaw) + body.vy * math.sin(body.yaw))
         twist.angular.z = float(body.turn)
-        self._odometries.publish(self._message)
+        self.odometries.publish(self._message)
 
     def _publish_fix(self, stamp: Any, into: Pose, noise: float) -> None:
         error = Planar(self._scatter(noise), self._dice.gauss(0, YAW_NOISE_PER_M * noise))
@@ -129,7 +129,7 @@ class Base:
         into.position.x, into.position.y, into.position.z = map(float, position)
         into.orientation.w, into.orientation.x, into.orientation.y, into.orientation.z = map(float, rotation)
         self._fix.header.stamp = stamp
-        self._fixes.publish(self._fix)
+        self.fixes.publish(self._fix)
 
     def _on_command(self, message: Any) -> None:
         base, twist = self._robot.base, getattr(message, "twist", message)

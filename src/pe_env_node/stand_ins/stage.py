@@ -41,15 +41,16 @@ class Stage:
         self._game = fleet.game.replace(tick_s=BEAT_S, delay_s=0, vary_delay_s=0)
         self._world = open_world(sim, self._game, shown=shown)
         self._bodies = fleet.marks()
-        self._bases: dict[int, Base] = {}
+        self.bases: dict[int, Base] = {}
         for me, (robot, body) in enumerate(zip(fleet.robots, self._bodies, strict=False)):
             body.x = body.y = -self._game.width - _PARKING_GAP * (me + 1)
             if robot.name in names:
-                self._bases[me] = Base(node, fleet, robot, body, flaws, seed)
+                self.bases[me] = Base(node, fleet, robot, body, flaws, seed)
         self._touching: set[int] = set()
         self._placed_due_s = math.inf
         self._events: Events | None = None
-        self._carry()
+        self.carry()
+        self._ticks = steady_s() // BEAT_S
 
     def rehearse(self) -> None:
         """Take the parts of the people in the room."""
@@ -58,19 +59,22 @@ class Stage:
         topics.EVENTS.subscribe(self._node, self._on_event)
 
     def serve(self) -> None:
-        """After a stall it catches up, as real robots would have driven on."""
-        advance, ticks = self._world.advance or self._roll, steady_s() // BEAT_S
         for now_s in beats(self._node):
-            while ticks < now_s // BEAT_S:
-                ticks += 1
-                commands = {me: base.command(ticks * BEAT_S) for me, base in self._bases.items()}
-                advance(self._bodies, [commands.get(me, (0.0, 0.0)) for me in range(self._game.robots)])
-                for base in self._bases.values():
-                    base.report(ticks * BEAT_S)
-                self._count_contacts(now_s)
-            if now_s > self._placed_due_s and self._placed.service_is_ready():
-                self._placed_due_s = math.inf
-                self._placed.call_async(Trigger.Request())
+            self.step(now_s)
+
+    def step(self, now_s: float) -> None:
+        """After a stall it catches up, as real robots would have driven on."""
+        advance = self._world.advance or self._roll
+        while self._ticks < now_s // BEAT_S:
+            self._ticks += 1
+            commands = {me: base.command(self._ticks * BEAT_S) for me, base in self.bases.items()}
+            advance(self._bodies, [commands.get(me, (0.0, 0.0)) for me in range(self._game.robots)])
+            for base in self.bases.values():
+                base.report(self._ticks * BEAT_S)
+            self._count_contacts(now_s)
+        if now_s > self._placed_due_s and self._placed.service_is_ready():
+            self._placed_due_s = math.inf
+            self._placed.call_async(Trigger.Request())
 
     def _roll(self, bodies: Bodies, commands: list[Pair]) -> None:
         """With no collisions, since a virtual robot knows nothing of where it is."""
@@ -79,17 +83,17 @@ class Stage:
 
     def _count_contacts(self, now_s: float) -> None:
         if self._events:
-            touching = {me for me in self._bases if self._game.touches(self._bodies, (), me)}
+            touching = {me for me in self.bases if self._game.touches(self._bodies, (), me)}
             for me in touching - self._touching:
                 self._events.publish("contact", int(now_s * NS_PER_S), robot=self._game.robot_names[me])
             self._touching = touching
 
-    def _carry(self) -> None:
-        for base in self._bases.values():
+    def carry(self) -> None:
+        for base in self.bases.values():
             base.carry_to_mark()
         self._world.place(self._bodies)
 
     def _on_event(self, message: String) -> None:
         if json.loads(message.data)["event"] == "episode_end":
-            self._carry()
+            self.carry()
             self._placed_due_s = steady_s() + _CARRY_S
