@@ -17,7 +17,7 @@ def learner(algo, preset="published", **changes):
 
 
 def frames():
-    """Three decisions paid 1, 2 and 4 under a discount of 0.5. The second goes on, terminates, or times out."""
+    """Decisions paid 1, 2 and 4, discounted by 0.5. The second goes on, terminates, or times out."""
     discounts, follows = [[0.5] * 3, [0.5, 0, 0.5], [0.5] * 3], [[1, 1, 1], [1, 0, 0], [1, 1, 1]]
     lanes = np.ones((3, 1))
     return [
