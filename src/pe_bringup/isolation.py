@@ -16,6 +16,7 @@ from pe_core.errors import PeError
 # Not the user's own temporary folder: every user of this host must see the same locks.
 _LOCKS = Path("/tmp")
 _LAST_DOMAIN = 232
+_GAZEBO_PORTS = 6900  # two for each domain, just below those of ROS
 _SPARE_DOMAINS = range(101, 0, -1)  # higher ones use ports that Linux hands out to other programs
 
 _PROFILE = Path(__file__).with_name("loopback.xml")
@@ -55,8 +56,17 @@ def on_loopback(environment: Mapping[str, str]) -> dict[str, str]:
 
 
 def in_domain(environment: Mapping[str, str], domain: int) -> dict[str, str]:
-    """`environment`, with that ROS domain and a Gazebo partition of its own."""
-    return {**environment, "ROS_DOMAIN_ID": str(domain), "GZ_PARTITION": f"pe-{uuid.uuid4().hex[:8]}"}
+    """`environment`, with that ROS domain and a Gazebo partition and discovery ports of its own.
+
+    On its usual ports Gazebo answers any machine that lists this one as a relay, whatever `GZ_IP` says.
+    """
+    return {
+        **environment,
+        "ROS_DOMAIN_ID": str(domain),
+        "GZ_PARTITION": f"pe-{uuid.uuid4().hex[:8]}",
+        "GZ_DISCOVERY_MSG_PORT": str(_GAZEBO_PORTS + 2 * domain),
+        "GZ_DISCOVERY_SRV_PORT": str(_GAZEBO_PORTS + 2 * domain + 1),
+    }
 
 
 def user_domain(environment: Mapping[str, str]) -> int:

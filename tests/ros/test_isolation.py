@@ -1,5 +1,6 @@
 import re
 
+import psutil
 import pytest
 
 from pe_bringup import isolation
@@ -42,3 +43,14 @@ def test_a_run_binds_to_loopback_in_the_users_domain_or_else_a_free_one(start_pe
     assert re.findall(r"ROS_DOMAIN_ID=(\d+)", run.output) == [taken] * held
     run.process.terminate()
     run.finish()
+
+
+@pytest.mark.gazebo
+def test_gazebo_binds_to_loopback_and_keeps_off_the_ports_that_other_gazebos_call(start_module, domain):
+    referee = start_module("pe_env_node", "pursuit")
+    process = psutil.Process(referee.process.pid)
+    referee.wait_until(lambda: len(process.net_connections("tcp")) >= 3)
+    exposed = {link.laddr.port for link in process.net_connections() if link.laddr.ip != "127.0.0.1"}
+    assert exposed == {6900 + 2 * domain, 6901 + 2 * domain}
+    process.terminate()
+    assert referee.finish() == 0
