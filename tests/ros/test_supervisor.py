@@ -8,7 +8,7 @@ from pe_bringup.supervisor import supervise
 from pe_core import PeError
 
 MODULES = {
-    "crashes": "Path(f'life{os.getpid()}').touch(); raise SystemExit(3)",
+    "crashes": "Path(f'life{os.getpid()}').touch(); os.kill(os.getpid(), signal.SIGKILL)",
     "waits_for_two_lives": "while len(list(Path().glob('life*'))) < 2: sleep(0.01)",
     "deaf": "signal.signal(15, signal.SIG_IGN); os.symlink(f'{os.getpid()}', 'pid'); sleep(500)",
     "fails_later": "while not Path('pid').is_symlink(): sleep(0.01)\nraise SystemExit(4)",
@@ -33,6 +33,11 @@ def run(tmp_path, monkeypatch):
 def test_a_process_marked_to_restart_does_so_while_the_run_goes_on(run, tmp_path):
     run(crashes=OnExit.RESTART, waits_for_two_lives=OnExit.FINISH)
     assert (tmp_path / "concluded").exists()
+
+
+def test_one_that_fails_by_itself_is_not_restarted_for_ever(run):
+    with pytest.raises(PeError, match="fails_later exited with status 4"):
+        run(deaf=OnExit.FINISH, fails_later=OnExit.RESTART)
 
 
 def test_a_failure_is_named_and_a_process_that_will_not_stop_is_killed(run, tmp_path):
