@@ -9,7 +9,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
-from matplotlib.patches import Circle
+from matplotlib.patches import Circle, Polygon
 from PIL import Image
 
 from pe_core.game import Game
@@ -25,14 +25,20 @@ _FRAMES_PER_LONGEST_EPISODE = 100
 _FRAME_MS = 60
 _LAST_FRAME_MS = 1200
 _GIF_COLOURS = 32
+_ZONE_ALPHA = 0.25
 
 
 class ArenaView:
     """Shows an episode up to some tick: where each body is, and where each robot has been."""
 
-    def __init__(self, axes: Axes, game: Game) -> None:
-        self._game = game
-        axes.set(xlim=(-game.width / 2, game.width / 2), ylim=(-game.height / 2, game.height / 2))
+    def __init__(self, axes: Axes, game: Game, paths: Sequence[Array] = ()) -> None:
+        """On an open, empty plane it frames the `paths`, rather than the arena."""
+        middle, half = np.zeros(2), np.array([game.width, game.height]) / 2
+        if paths and not game.walled and not game.shapes():
+            places = np.concatenate(paths)[..., :2].reshape(-1, 2)
+            middle, half = (places.min(0) + places.max(0)) / 2, 0.55 * np.ptp(places, axis=0).max() + 0.5
+        (left, bottom), (right, top) = middle - half, middle + half
+        axes.set(xlim=(left, right), ylim=(bottom, top))
         axes.set(aspect="equal", xticks=[], yticks=[], facecolor="#f7f7f4")
         colours = body_colours(game)
         self._trails = [
@@ -42,26 +48,36 @@ class ArenaView:
             Circle((0, 0), body.radius, color=c, zorder=3)
             for body, c in zip(game.bodies(), colours, strict=True)
         ]
-        for disc in self._discs:
-            axes.add_patch(disc)
-        headed = game.robots * (game.model != "point_mass")
+        self._polygons: dict[int, tuple[Polygon, Array]] = {}
+        patches: list[Circle | Polygon] = [*self._discs]
+        for index, shape in enumerate(game.shapes(), game.robots):
+            if shape.outline:
+                patches[index] = polygon = Polygon(shape.outline, color=colours[index], zorder=3)
+                self._polygons[index] = polygon, np.array(shape.outline)
+            if not shape.solid:
+                patches[index].set(alpha=_ZONE_ALPHA, zorder=1)
+        for patch in patches:
+            axes.add_patch(patch)
+        headed = game.robots * game.steers
         self._noses = [axes.plot([], [], color="white", lw=1.6, zorder=4)[0] for _ in range(headed)]
         self._title = axes.set_title(" ", fontsize=10)
-        handles = [self._discs[members[0]] for members in game.teams.values()]
+        handles = [self._discs[game.robot_names.index(f"{role}_0")] for role in game.role_sizes]
         axes.legend(
             handles,
-            game.teams,
+            game.role_sizes,
             loc="upper center",
             bbox_to_anchor=(0.5, 0),
             ncols=len(handles),
             frameon=False,
         )
-        self.artists: list[Artist] = [*self._trails, *self._discs, *self._noses, self._title]
+        self.artists: list[Artist] = [*self._trails, *patches, *self._noses, self._title]
 
     def show(self, path: Array, title: str) -> None:
         self._title.set_text(title)
         for disc, (x, y, _) in zip(self._discs, path[-1], strict=True):
             disc.set_center((x, y))
+        for index, (polygon, outline) in self._polygons.items():
+            polygon.set_xy(outline + path[-1, index, :2])
         for robot, trail in enumerate(self._trails):
             trail.set_data(path[:, robot, 0], path[:, robot, 1])
         for nose, disc, (x, y, yaw) in zip(self._noses, self._discs, path[-1], strict=False):
@@ -75,7 +91,23 @@ def save_still(game: Game, episodes: Episodes, destination: Path) -> None:
     rows = math.ceil(len(episodes) / columns)
     figure = Figure(figsize=(columns * _PANEL_INCHES, rows * _PANEL_INCHES), layout="constrained")
     for panel, (path, title) in enumerate(episodes, 1):
-        ArenaView(figure.add_subplot(rows, columns, panel), game).show(path, title)
+        ArenaView(figure.add_subplot(rows, columns, panel), game, [path]).show(path, title)
+    figure.savefig(destination)
+
+
+def save_approach(game: Game, episodes: Episodes, destination: Path) -> None:
+    """The distance and the bearing from the first robot to the last, for paths of one row a decision."""
+    figure = Figure(figsize=(2 * _PANEL_INCHES + 1, 0.8 * _PANEL_INCHES), layout="constrained")
+    distance, bearing = figure.subplots(1, 2)
+    for path, title in episodes:
+        own, other = path[:, 0], path[:, game.robots - 1]
+        seen = (other - own) @ [1, 1j, 0] * np.exp(-1j * own[:, 2])
+        seconds = np.arange(len(path)) * game.tick_s * game.decision_ticks
+        distance.plot(seconds, np.abs(seen), label=title)
+        bearing.plot(seconds, np.angle(seen))
+    distance.set(title="Distance (m)", xlabel="s")
+    bearing.set(title="Bearing error (rad)", xlabel="s")
+    distance.legend(fontsize=8)
     figure.savefig(destination)
 
 
@@ -90,7 +122,7 @@ def save_animation(game: Game, episodes: Episodes, destination: Path) -> None:
 def _frames(game: Game, episodes: Episodes) -> Iterator[tuple[Image.Image, int]]:
     figure = Figure(figsize=(_PANEL_INCHES, 1.1 * _PANEL_INCHES), dpi=100)
     canvas = FigureCanvasAgg(figure)
-    view = ArenaView(figure.add_axes((0.03, 0.08, 0.94, 0.85)), game)
+    view = ArenaView(figure.add_axes((0.03, 0.08, 0.94, 0.85)), game, [path for path, _ in episodes])
     for artist in view.artists:
         artist.set_animated(True)
     canvas.draw()

@@ -7,9 +7,10 @@ import numpy as np
 
 from pe_core.errors import PeError
 from pe_core.game import Game
-from pe_core.players import Player, Script, ladder, load_player
+from pe_core.players import Actor, Player, Script, ladder, load_player
 from pe_core.scores import Scores
 from pe_core.simulator import Env
+from pe_core.state import Array
 
 MAX_EPISODES = 10_000_000
 ROBOTS_PER_BATCH = 2048
@@ -22,12 +23,7 @@ def play_episodes(
     if not 1 <= episodes <= MAX_EPISODES:
         raise PeError(f"The number of episodes must be from 1 to {MAX_EPISODES}, not {episodes}.")
     env = Env(game, min(episodes, ROBOTS_PER_BATCH // game.robots), seed, episodes=episodes, reuse=True)
-    actors = {}
-    for team, player in players.items():
-        if isinstance(player, Script):
-            env.script(team, player.name)
-        else:
-            actors[team] = player
+    actors = _seat(env, players)
     measures = np.zeros((episodes, len(game.measures)))
     named = dict(zip(game.measures, measures.T, strict=True))
     scores = Scores(np.zeros(episodes, bool), np.zeros(episodes), np.zeros(episodes, int), named)
@@ -42,6 +38,30 @@ def play_episodes(
         scores.contacts[index] = step.contacts[ended]
         obs, left = step.obs, left - len(index)
     return scores
+
+
+def trace(game: Game, players: Mapping[str, Player], seed: int = 0) -> tuple[Array, bool, float]:
+    """A seed's first episode: x, y and yaw by decision and body; whether it succeeded; and its seconds."""
+    env = Env(game, 1, seed, episodes=1)
+    actors, obs = _seat(env, players), env.reset()
+    path = [env.state.bodies[0][["x", "y", "yaw"]].tolist()]
+    while True:
+        step = env.step({team: actor.act(obs[team]) for team, actor in actors.items()})
+        obs = step.obs
+        path.append(env.state.bodies[0][["x", "y", "yaw"]].tolist())
+        if step.terminated[0] or step.truncated[0]:
+            return np.array(path), bool(step.success[0]), float(step.ticks[0] * game.tick_s)
+
+
+def _seat(env: Env, players: Mapping[str, Player]) -> dict[str, Actor]:
+    """Hand the scripts to the simulator, and return the other players."""
+    actors = {}
+    for team, player in players.items():
+        if isinstance(player, Script):
+            env.script(team, player.name)
+        else:
+            actors[team] = player
+    return actors
 
 
 def score(game: Game, team: str, player: Player, opponent: Player | None, episodes: int, seed: int) -> Scores:

@@ -9,8 +9,13 @@ from joblib import Parallel, delayed
 from tqdm import tqdm
 
 from pe_core.errors import PeError
-from pe_core.evaluation import evaluate
+from pe_core.evaluation import evaluate, trace
 from pe_core.files import write_atomic
+from pe_core.game import Game
+from pe_core.players import Player, load_player
+from pe_core.policy import Policy
+from pe_core.state import Array
+from pe_trainer.figures import FIGURES, Evidence
 from pe_trainer.folder import CHECKPOINT, LAST_POLICY, RIVAL_POLICY, check_empty
 from pe_trainer.plan import Budget, Plan, make_plan
 from pe_trainer.studies import Study
@@ -19,6 +24,7 @@ from pe_trainer.training import train
 STUDY_FORMAT = 1
 STUDY_FILE, RESULT_FILE = "study.json", "result.json"
 TEST_SEED = 1000
+STAGES = {"first.safetensors": 0.0, "halfway.safetensors": 0.5}
 
 
 @dataclass(frozen=True)
@@ -29,16 +35,19 @@ class Trial:
     budget: Budget
     test_episodes: int
     folder: Path
+    figures: tuple[str, ...] = ()
 
     def result(self) -> dict[str, Any]:
         """Train if need be, and score the last policy on fresh episodes, as a paper would."""
         file = self.folder / RESULT_FILE
         if not file.exists():
-            totals = train(self.plan, self.budget, self.folder, resume=True, quiet=True)
+            totals = train(self.plan, self.budget, self.folder, resume=True, quiet=True, keep=STAGES)
             result = {key: totals[key] for key in ("env_steps", "updates", "episodes", "seconds")}
             result["ladder"] = self._score(None)
             if (self.folder / RIVAL_POLICY).exists():
                 result["co_trained"] = self._score(str(self.folder / RIVAL_POLICY))
+            evidence = Evidence(self.plan, self.folder, result)
+            result |= {name: FIGURES[name].measure(evidence) for name in self.figures}
             write_atomic(file, json.dumps(result, indent=2))
             (self.folder / CHECKPOINT).unlink()  # the replay buffers of a whole study would fill a disk
         about = {"method": self.plan.algo, "seed": self.plan.seed, "folder": str(self.folder)}
@@ -57,6 +66,7 @@ def reproduce(study: Study, out: Path, seeds: int, jobs: int) -> list[dict[str, 
             study.budget,
             study.test_episodes,
             out / method / f"seed_{seed}",
+            study.figures,
         )
         for seed in range(seeds)
         for method in study.published
@@ -64,6 +74,23 @@ def reproduce(study: Study, out: Path, seeds: int, jobs: int) -> list[dict[str, 
     _claim(out, study)
     results = Parallel(jobs, return_as="generator")(delayed(Trial.result)(trial) for trial in trials)
     return list(tqdm(results, desc=f"{study.game} study", total=len(trials), unit="run"))
+
+
+def examples(study: Study, out: Path) -> tuple[Game, list[tuple[Array, str]]]:
+    """One same episode for each method's first seed: before training, halfway and after."""
+    episodes = []
+    for method in study.published:
+        folder = out / method / "seed_0"
+        for file, stage in zip([*STAGES, LAST_POLICY], ("untrained", "halfway", "trained"), strict=True):
+            policy = Policy.load(folder / (file if (folder / file).exists() else LAST_POLICY))
+            game, players = policy.game.replace(**study.example), dict[str, Player]({policy.team: policy})
+            if other := game.other_team(policy.team):
+                players[other] = load_player(game, other, game.default_opponent)
+            path, success, seconds = trace(game, players)
+            episodes.append(
+                (path, f"{method}, {stage}: {'success' if success else 'failure'}, {seconds:.1f} s")
+            )
+    return game, episodes
 
 
 def _claim(out: Path, study: Study) -> None:

@@ -9,7 +9,9 @@ from matplotlib.figure import Figure
 from scipy import stats
 
 from pe_core.files import atomic_path, write_atomic
+from pe_core.games import load_game
 from pe_core.state import Array
+from pe_trainer.figures import FIGURES
 from pe_trainer.folder import read_curves
 from pe_trainer.studies import Study
 
@@ -28,29 +30,34 @@ def mean_and_margin(values: Array | Sequence[float]) -> tuple[Array, Array]:
 def write_report(study: Study, results: list[dict[str, Any]], out: Path) -> tuple[dict[str, Any], str]:
     """Write `table.md` and `curves.png`. Returns the figures by method, and the table."""
     by_method = {method: [r for r in results if r["method"] == method] for method in study.published}
-    summary = {method: _summarise(trials) for method, trials in by_method.items()}
+    summary = {method: _summarise(trials, study.figures) for method, trials in by_method.items()}
     table = _table(study, summary)
     write_atomic(out / "table.md", table + "\n")
     _plot(study, by_method, out / "curves.png")
     return summary, table
 
 
-def _summarise(trials: list[dict[str, Any]]) -> dict[str, Any]:
+def _summarise(trials: list[dict[str, Any]], figures: tuple[str, ...]) -> dict[str, Any]:
     columns = {key: [t[key]["success_rate"] for t in trials] for key in OPPONENTS if key in trials[0]}
     columns |= {key: [t[key] for t in trials] for key in ("seconds", "env_steps")}
+    columns |= {key: [t[key] for t in trials if t[key] is not None] for key in figures}
     return {
         key: dict(zip(("mean", "margin95"), map(float, mean_and_margin(values)), strict=True), values=values)
         for key, values in columns.items()
+        if values
     }
 
 
 def _table(study: Study, summary: dict[str, Any]) -> str:
     first = next(iter(summary.values()))
     opponents = [key for key in OPPONENTS if key in first]
-    rows = [["Method", "Published", *(OPPONENTS[key] for key in opponents), "Training time"]]
+    alone = len(load_game(study.game).teams) == 1
+    titles = ["Success"] if alone else [OPPONENTS[key] for key in opponents]
+    rows = [["Method", "Published", *titles, *(FIGURES[key].title for key in study.figures), "Training time"]]
     rows.append(["---"] * len(rows[0]))
     for method, figures in summary.items():
         rates = [f"{figures[key]['mean']:.1%} ± {100 * figures[key]['margin95']:.1f}" for key in opponents]
+        rates += [_cell(figures.get(key), FIGURES[key].digits) for key in study.figures]
         rows.append(
             [f"`{method}`", study.published[method] or "-", *rates, f"{figures['seconds']['mean']:.0f} s"]
         )
@@ -61,13 +68,17 @@ def _table(study: Study, summary: dict[str, Any]) -> str:
     return "\n".join([*(f"| {' | '.join(row)} |" for row in rows), "", note])
 
 
+def _cell(figure: dict[str, Any] | None, digits: int) -> str:
+    return f"{figure['mean']:.{digits}f} ± {figure['margin95']:.{digits}f}" if figure else "-"
+
+
 def _plot(study: Study, by_method: dict[str, list[dict[str, Any]]], path: Path) -> None:
-    along = "episodes" if study.budget.episodes else "env_steps"
     figure = Figure(figsize=(4.4 * len(study.curves), 3.6), layout="constrained")
     panels = figure.subplots(1, len(study.curves), squeeze=False)[0]
     for method, trials in by_method.items():
         runs = [read_curves(Path(trial["folder"])) for trial in trials]
         for panel, (column, title) in zip(panels, study.curves.items(), strict=True):
+            along = study.along.get(column, "episodes" if study.budget.episodes else "env_steps")
             series = [np.array([(row[along], row[column]) for row in run if column in row]) for run in runs]
             panel.set(title=title, xlabel=along.replace("env_", ""))
             if all(len(points) for points in series):

@@ -1,7 +1,7 @@
 """Trains in the batched simulator."""
 
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -27,10 +27,12 @@ def train(
     resume: bool = False,
     quiet: bool = False,
     records: Sequence[Iterable[Transition]] = (),
+    keep: Mapping[str, float] | None = None,
 ) -> dict[str, Any]:
     """Train until the budget is used, and leave a run folder at `out`. Returns the run's totals.
 
-    `records` are transitions from elsewhere, which the replay buffer starts with.
+    `records` are transitions from elsewhere, which the replay buffer starts with. `keep` names files for
+    the policy as it is at some shares of the run.
     """
     check_folder(out, plan, resume=resume)
     began = time.monotonic()
@@ -47,7 +49,11 @@ def train(
         threadpool_limits(1),
         tqdm(total=1.0, desc=title, bar_format=BAR, disable=quiet, mininterval=1) as bar,
     ):
+        due = {out / name: share for name, share in (keep or {}).items() if not (out / name).exists()}
         while run.progress < 1.0:
+            for file in [file for file, share in due.items() if share <= run.progress]:
+                run.learner.policy().save(file)
+                del due[file]
             run.learn(*practice.collect(run.learner, run.progress))
             if run.best:
                 bar.set_postfix_str(

@@ -28,7 +28,7 @@ def command(
     overrides: tuple[str, ...],
     as_json: bool,
 ) -> None:
-    """Run a paper's comparison, and write its table and curves.
+    """Run a paper's comparison, and write its table, curves and paths.
 
     Started again with the same folder, it goes on where it stopped.
     """
@@ -42,9 +42,17 @@ def command(
     budget = Budget(steps=steps) if steps else study.budget
     study = replace(study, budget=budget, overrides=study.overrides + overrides)
 
-    from pe_trainer.reproduce import reproduce
+    from pe_analysis.arena_view import save_approach, save_still
+    from pe_core.files import atomic_path
+    from pe_trainer.reproduce import examples, reproduce
     from pe_trainer.study_report import write_report
 
     summary, table = write_report(study, reproduce(study, out, seeds, jobs), out)
-    text = f"{table}\nThe table, the curves and every run are in {out}"
+    game, episodes = examples(study, out)
+    with atomic_path(out / "paths.png") as scratch:
+        save_still(game, episodes, scratch)
+    if game.robots == 2:
+        with atomic_path(out / "approach.png") as scratch:
+            save_approach(game, episodes[:3], scratch)
+    text = f"{table}\nThe table, the plots and every run are in {out}"
     options.show({"study": name, "out": str(out), "methods": summary}, text, as_json=as_json)
