@@ -1,4 +1,6 @@
-"""A game of one's own: robots that start apart must meet. From this folder:
+"""A game of one's own: robots that start apart must meet.
+
+From this folder:
 
     pe eval rendezvous:Rendezvous --policy centre
     pe train rendezvous:Rendezvous --steps 60000 --out runs/rendezvous

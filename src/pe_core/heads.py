@@ -1,5 +1,6 @@
 """How the outputs of an actor's networks become an action."""
 
+from functools import cache
 from itertools import product
 from typing import Literal
 
@@ -11,6 +12,7 @@ from pe_core.state import Array
 HeadName = Literal["plain", "guided", "fuzzy"]
 FUZZY_SETS = 3
 MAX_FUZZY_INPUTS = 4
+MAX_GUIDANCE = 10.0
 
 
 def networks_per_actor(head: HeadName, inputs: int) -> int:
@@ -28,7 +30,7 @@ def suits(head: HeadName, game: Game, team: str) -> bool:
 
 def guided(q: Array, expected_reward: Array) -> Array:
     """Q-values, magnified for the moves that are expected to earn or cost something at once."""
-    return q * np.exp(np.abs(expected_reward).clip(max=10))
+    return q * np.exp(np.abs(expected_reward).clip(max=MAX_GUIDANCE))
 
 
 def sigmoid(x: Array) -> Array:
@@ -36,16 +38,18 @@ def sigmoid(x: Array) -> Array:
     return 0.5 + 0.5 * np.tanh(0.5 * x)
 
 
+@cache
+def peaks(inputs: int) -> Array:
+    """(rules, inputs): where each rule fires alone. The last input changes fastest."""
+    return np.array(list(product(np.linspace(-1, 1, FUZZY_SETS), repeat=inputs)), np.float32)
+
+
 def firing_strengths(inputs: Array) -> Array:
-    """(..., rules), adding to 1. The last input's set changes fastest from rule to rule.
+    """(..., rules), adding to 1.
 
     Each input is negative, zero or positive: triangles that peak at -1, 0 and 1, level beyond the ends.
     """
-    held = inputs.clip(-1, 1)
-    degrees = np.stack([np.maximum(-held, 0), 1 - np.abs(held), np.maximum(held, 0)], axis=-1)
-    rules = np.array(list(product(range(FUZZY_SETS), repeat=inputs.shape[-1])))
-    strengths = degrees[..., np.arange(inputs.shape[-1]), rules].prod(-1)
-    return strengths / strengths.sum(-1, keepdims=True)
+    return np.maximum(1 - np.abs(inputs.clip(-1, 1)[..., None, :] - peaks(inputs.shape[-1])), 0).prod(-1)
 
 
 def blend(strengths: Array, picks: Array, levels: int) -> Array:

@@ -9,14 +9,16 @@ import onnx
 import onnxruntime
 from onnx import TensorProto, helper, numpy_helper
 
+from pe_core import heads
 from pe_core.errors import PeError
-from pe_core.lens import AXIS
 from pe_core.policy import DISC_EPSILON, METADATA_KEY, POLICY_FORMAT, Policy, contract
 
 INPUT, OUTPUT = "observation", "action"
 OPSET, IR_VERSION = 13, 7  # old enough for the runtimes of embedded boards
 TOLERANCE = 1e-4
 SAMPLES = 4096
+TIES = 0.002
+"""The share of actions in which rounding may tip a pick between two all but equal outputs."""
 
 
 class _Graph:
@@ -34,6 +36,9 @@ class _Graph:
 
     def pick(self, tensor: str, columns: Any) -> str:
         return self("Gather", tensor, np.array(columns, np.int64), axis=-1)
+
+    def best(self, tensor: str) -> str:
+        return self("Cast", self("ArgMax", tensor, axis=-1), to=TensorProto.FLOAT)
 
     def turn(self, x: str, y: str, cos: str, sin: str) -> tuple[str, str]:
         """Plane vectors, turned anticlockwise."""
@@ -59,18 +64,16 @@ def to_onnx(policy: Policy) -> bytes:
     """A model from observations, (envs, agents, features), to actions, as `Policy.act` takes and gives."""
     op, game = _Graph(), policy.game
     hidden, sight = _look(op, policy) if policy.lens_name == "sight" else (INPUT, None)
-    hidden = op("Transpose", hidden, perm=[1, 0, 2])
-    for index, (weight, bias) in enumerate(policy.layers):
-        hidden = op("Add", op("MatMul", op("Relu", hidden) if index else hidden, weight), bias)
-    action = op("Transpose", hidden, perm=[1, 0, 2])
-    if game.disc_actions:
-        size = op("Sqrt", op("Add", op("ReduceSumSquare", action, axes=[-1]), DISC_EPSILON))
-        action = op("Mul", action, op("Div", op("Tanh", size), size))
-        if sight:
-            action = op("Concat", *op.turn(op.pick(action, [0]), op.pick(action, [1]), *sight), axis=-1)
-        op("Clip", action, -1.0, 1.0)
+    output = _layers(op, policy, hidden, slice(None if policy.head == "fuzzy" else policy.actors))
+    if policy.head == "guided":
+        size = op("Abs", _layers(op, policy, hidden, slice(policy.actors, None)))
+        output = op("Mul", output, op("Exp", op("Min", size, heads.MAX_GUIDANCE)))
+    if policy.head == "fuzzy":
+        _blend(op, policy, op.best(output))
+    elif game.choices:
+        op.best(output)
     else:
-        op("Tanh", action)
+        _squash(op, policy, output, sight)
     op.nodes[-1].output[0] = OUTPUT
     agents = policy.actors if policy.actors > 1 else "agents"
     ends = [
@@ -96,7 +99,8 @@ def check(policy: Policy, model: bytes) -> float:
     observations = (dice.uniform(-1, 1, shape) * (dice.random(shape) > 0.2)).astype(np.float32)
     session = onnxruntime.InferenceSession(model, providers=["CPUExecutionProvider"])
     (actions,) = session.run([OUTPUT], {INPUT: observations})
-    error = float(np.abs(actions - policy.act(observations)).max())
+    picks = policy.game.choices or policy.head == "fuzzy"
+    error = float(np.quantile(np.abs(actions - policy.act(observations)), 1.0 - TIES if picks else 1.0))
     if not error <= TOLERANCE:
         raise PeError(
             f"The ONNX model's actions differ from the policy's by {error:g}, so it is not written."
@@ -107,7 +111,7 @@ def check(policy: Policy, model: bytes) -> float:
 def _look(op: _Graph, policy: Policy) -> tuple[str, tuple[str, str]]:
     """As `SightLens.look`."""
     layout = policy.game.layout(policy.team)
-    count, axis = len(layout.vectors), layout.vectors.index(AXIS)
+    count, axis = len(layout.vectors), layout.vectors.index(layout.axis)
     x, y = (op.pick(INPUT, range(first, 2 * count, 2)) for first in (0, 1))
     angle = op.atan2(op.pick(y, [axis]), op.pick(x, [axis]))
     cos, sin = op("Cos", angle), op("Sin", angle)
@@ -116,3 +120,32 @@ def _look(op: _Graph, policy: Policy) -> tuple[str, tuple[str, str]]:
     lengths = op("Sqrt", op("Add", op("Mul", x, x), op("Mul", y, y)))
     scalars = [op.pick(INPUT, range(2 * count, len(layout.names)))] if layout.scalars else []
     return op("Concat", turned, lengths, *scalars, cos, sin, angle, axis=-1), (cos, sin)
+
+
+def _layers(op: _Graph, policy: Policy, inputs: str, networks: slice) -> str:
+    """The outputs of some of the policy's networks."""
+    hidden = op("Transpose", inputs, perm=[1, 0, 2])
+    for index, (weight, bias) in enumerate(policy.layers):
+        hidden = op("Sigmoid" if policy.head == "fuzzy" else "Relu", hidden) if index else hidden
+        hidden = op("Add", op("MatMul", hidden, weight[networks]), bias[networks])
+    return op("Transpose", hidden, perm=[1, 0, 2])
+
+
+def _squash(op: _Graph, policy: Policy, output: str, sight: tuple[str, str] | None) -> str:
+    """A continuous action."""
+    if policy.game.disc_actions:
+        size = op("Sqrt", op("Add", op("ReduceSumSquare", output, axes=[-1]), DISC_EPSILON))
+        action = op("Mul", output, op("Div", op("Tanh", size), size))
+    else:
+        action = op("Tanh", output)
+    if sight and (policy.game.disc_actions or policy.game.plane_actions):
+        action = op("Concat", *op.turn(op.pick(action, [0]), op.pick(action, [1]), *sight), axis=-1)
+    return op("Clip", action, -1.0, 1.0)
+
+
+def _blend(op: _Graph, policy: Policy, picks: str) -> str:
+    """As `heads.blend` of the `heads.firing_strengths`."""
+    held = op("Transpose", op("Clip", INPUT, -1.0, 1.0), perm=[0, 2, 1])
+    degrees = op("Relu", op("Sub", 1.0, op("Abs", op("Sub", held, heads.peaks(policy.lens.size).T))))
+    values = op("Sub", op("Mul", picks, 2.0 / (policy.layers[-1][1].shape[-1] - 1)), 1.0)
+    return op("Clip", op("MatMul", op("ReduceProd", degrees, axes=[1]), values), -1.0, 1.0)

@@ -8,6 +8,7 @@ import torch
 
 from pe_core import PeError, heads
 from pe_core.policy import Policy
+from pe_trainer import export
 from pe_trainer.learner import Experience
 from pe_trainer.learners import make_learner
 from pe_trainer.plan import TOPICS, make_plan
@@ -165,3 +166,14 @@ def test_the_role_head_is_frozen_in_stage_one_and_a_role_keeps_one_policy():
 def test_an_algorithm_that_does_not_fit_gets_the_list_of_those_that_do(game, algo, given, last):
     with pytest.raises(PeError, match=rf"These can: ddpg, .*{last}\.$"):
         make_plan(game, algo=algo, **given)
+
+
+@pytest.mark.parametrize(
+    ("game", "algo"),
+    [("chase", "fuzzy-dqn"), ("formation", "guided-dqn"), ("shadow", "maddpg"), ("escort", "ippo")],
+)
+def test_each_head_exports_to_onnx(game, algo):
+    policy, dice = learner_of(make_plan(game, algo=algo)).policy(), np.random.default_rng(0)
+    for weight, _ in policy.layers:
+        weight[:] = dice.normal(size=weight.shape) * 2 / weight.shape[1] ** 0.5
+    assert export.check(policy, export.to_onnx(policy)) <= export.TOLERANCE
