@@ -69,6 +69,13 @@ setup(
             "ros-std-srvs==5.5.1",
             "ros-visualization-msgs==5.5.1",
         ],
-        "dev": ["hypothesis>=6.100", "import-linter==2.18", "mypy==2.5.0", "pytest>=8", "ruff==0.17.8"],
+        "dev": [
+            "hypothesis>=6.100",
+            "import-linter==2.18",
+            "mypy==2.5.0",
+            "playwright>=1.45",
+            "pytest>=8",
+            "ruff==0.17.8",
+        ],
     },
 )

@@ -73,3 +73,23 @@ def test_recording_never_writes_over_anything(start_pe, tmp_path):
     assert run.finish() == 1
     assert "not an empty folder" in run.output
     assert [path.name for path in (tmp_path / "bag").iterdir()] == ["notes.txt"]
+
+
+def test_a_rehearsal_is_recorded_with_its_fleet(start_pe, tmp_path):
+    (tmp_path / "fleet.yaml").write_text(
+        """
+        timeout_s: 1
+        arena: {width: 3, height: 3}
+        rules: {time_limit_s: 2}
+        robots:
+          - {name: tom, team: pursuer, profile: turtlebot3_burger, policy: pure, start: {x: -1, y: 0}}
+          - {name: jerry, team: evader, profile: virtual, policy: random, start: {x: 1, y: 0}}
+        """
+    )
+    rehearsal = ("--rehearse", "--sim=builtin", "--auto-start", "--episodes=1")
+    (refereed,) = start_pe("deploy", "fleet.yaml", *rehearsal, "--record=bag", "--json").result()["outcomes"]
+    recording = Recording(tmp_path / "bag")
+    (reported,) = Analysis(recording).summary["outcomes"]
+    assert all(reported[key] == refereed[key] for key in ("episode", "success", "seconds", "stopped"))
+    assert (recording.notes, recording.game) == ([], recording.streams.fleet.game)
+    assert all(robot.odometry and robot.commands and robot.decisions for robot in recording.robots)

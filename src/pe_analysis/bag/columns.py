@@ -22,6 +22,7 @@ T = TypeVar("T")
 
 _BYTE_ORDERS = {b"\0\0": ">", b"\0\1": "<"}
 _HEADER_BYTES = 4
+_GROUP = 4096  # bounds the work where no two messages are alike
 _PRIMITIVES = {"byte": "uint8", "char": "uint8"}
 
 
@@ -61,8 +62,8 @@ def decode(
     """Apply `read` to each group of like messages. Yields their indices, and its result or their fault."""
     by_size = defaultdict(list)
     for index, data in enumerate(messages):
-        by_size[len(data)].append(index)
-    for size, members in by_size.items():
+        by_size[len(data), index // _GROUP].append(index)
+    for (size, _), members in by_size.items():
         rows = np.frombuffer(b"".join([messages[k] for k in members]), np.uint8).reshape(len(members), size)
         indices, left = np.array(members), np.arange(len(members))
         while len(left):

@@ -20,7 +20,7 @@ from mcap.opcode import Opcode
 from pe_analysis.bag.contents import Channel, Contents, Messages
 
 MAGIC = b"\x89MCAP0\r\n"
-MAX_RECORD_BYTES = 2**30
+MAX_RECORD_BYTES = 2**28
 
 _RECORD = struct.Struct("<BQ")  # opcode, length
 _MESSAGE = struct.Struct("<H4xq8x")  # channel, log time
@@ -35,7 +35,7 @@ class McapFile:
         self._stream, self._name, self._contents = stream, name, contents
         self._types: dict[int, str] = {}
         self._channels: dict[int, Channel] = {}
-        self._strays = 0
+        self._strays = self._oversized = 0
         self._promised = 0
         self._finished = False
 
@@ -43,7 +43,9 @@ class McapFile:
         before, damaged = self._contents.count, 0
         for opcode, body, whole in self._records():
             try:
-                if opcode == Opcode.CHUNK:
+                if opcode == Opcode.CHUNK and _CHUNK.unpack_from(body)[0] > MAX_RECORD_BYTES:
+                    self._oversized += 1
+                elif opcode == Opcode.CHUNK:
                     yield from self._inner(_unpack(body, whole=whole))
                 elif whole:
                     yield from self._inner(_RECORD.pack(opcode, len(body)) + body)
@@ -53,6 +55,7 @@ class McapFile:
         problems = {
             f"is cut short; the {read:,} whole messages before the cut were read": not self._finished,
             f"has damaged chunks or records, which were left out: {damaged}": damaged,
+            f"has a chunk or record past the limit of {MAX_RECORD_BYTES >> 20} MB": self._oversized,
             f"has messages on unnamed channels, which were left out: {self._strays}": self._strays,
             f"should hold {self._promised:,} messages, but {read:,} could be read": read < self._promised,
         }
@@ -61,7 +64,10 @@ class McapFile:
     def _records(self) -> Iterator[tuple[int, bytes, bool]]:
         while not self._finished and len(head := self._stream.read(_RECORD.size)) == _RECORD.size:
             opcode, length = _RECORD.unpack(head)
-            if not opcode or length > MAX_RECORD_BYTES:
+            if not opcode:
+                return
+            if length > MAX_RECORD_BYTES:
+                self._oversized += 1
                 return
             body = self._stream.read(length)
             self._finished = opcode == Opcode.FOOTER
@@ -99,8 +105,6 @@ class McapFile:
 
 def _unpack(chunk: bytes, *, whole: bool) -> bytes:
     size, checksum, name_length = _CHUNK.unpack_from(chunk)
-    if size > MAX_RECORD_BYTES:
-        raise ValueError("too large")
     compression = chunk[_CHUNK.size : _CHUNK.size + name_length]
     data = chunk[_CHUNK.size + name_length + 8 :]
     if compression == b"zstd":

@@ -12,6 +12,8 @@ from pe_core.deploy.fleet import Fleet
 from pe_core.errors import PeError
 from pe_core.wire import FRAME
 
+MAX_ROBOTS = 256
+
 _GOAL = re.compile(r"goal|initial|target|setpoint|waypoint|desired")
 _OUTSIDE = re.compile(r"ground_?truth|mocap|vicon|optitrack|qualisys|vrpn", re.IGNORECASE)
 _SHOWN = 8
@@ -61,6 +63,8 @@ def find_robots(streams: Streams) -> list[Robot]:
         teams = {name: game.team_of(index) for index, name in enumerate(game.robot_names)}
     else:
         homes, teams = _guess_homes(streams), {}
+        if len(homes) > MAX_ROBOTS:
+            raise PeError(f"The bag has {len(homes):,} robots, past the limit of {MAX_ROBOTS}.")
     outside = {topic: rows for topic, rows in streams.poses.items() if not _GOAL.search(topic)}
     outside |= {topic: rows for topic, rows in streams.odometry.items() if _OUTSIDE.search(topic)}
     alone = len({home for home, _ in homes.values()}) == 1

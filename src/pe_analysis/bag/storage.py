@@ -5,7 +5,7 @@ import shutil
 from collections import Counter
 from contextlib import suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, gettempdir
 from typing import IO
 
 import zstandard
@@ -21,6 +21,7 @@ ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 
 _STORAGE_NAME = re.compile(r"(?!\._)(.*\.(?:mcap|db3))(\.zstd?)?", re.IGNORECASE)
 _SHOWN = 5
+_PIECE_BYTES, _LEFT_FREE_BYTES = 2**17, 2**26
 
 
 def read(path: Path, contents: Contents) -> Messages:
@@ -112,7 +113,9 @@ def _messages(path: Path, contents: Contents, scratch: Path) -> Messages:
 def _unpack(file: IO[bytes], destination: Path) -> None:
     """As far as it goes. The reader of the result notices what is missing."""
     file.seek(0)
+    reader = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True)
     with destination.open("wb") as unpacked, suppress(zstandard.ZstdError):
-        shutil.copyfileobj(
-            zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True), unpacked
-        )
+        while piece := reader.read1(_PIECE_BYTES):
+            if shutil.disk_usage(destination).free < _LEFT_FREE_BYTES:
+                raise PeError(f"There is no room in {gettempdir()} to unpack {file.name}. Set TMPDIR.")
+            unpacked.write(piece)

@@ -32,10 +32,13 @@ BAG_TOPIC, GAME_TOPIC, FLEET_TOPIC = CONFIG_TOPICS = "/pe/bag", "/pe/game", "/pe
 EVENTS_TOPIC, TRANSITIONS_TOPIC = "/pe/events", "/pe/transitions"
 BODY_FIELDS = ("x", "y", "yaw", "vx", "vy", "turn", "slack")
 
-_BATCH = 8192
+MAX_MESSAGES = 50_000_000
+MAX_MESSAGE_BYTES = 2**20
+"""These count only the messages that are decoded, so images and scans are free."""
+
+_BATCH_BYTES = 2**24
 _THINNING = 32
 _FARTHEST, _FASTEST = 1e8, 1e6  # a map's origin may be on the equator
-_MAX_MESSAGE_BYTES = 2**24
 
 
 class Streams:
@@ -71,6 +74,7 @@ class Streams:
         self._parts: dict[tuple[str, ...], list[Table]] = defaultdict(list)
         self._refused: Counter[tuple[str, str]] = Counter()
         self._read()
+        self._assemble()
 
     @property
     def on_floor(self) -> bool:
@@ -96,13 +100,29 @@ class Streams:
 
     def _read(self) -> None:
         pending: dict[Channel, list[bytes]] = defaultdict(list)
-        for channel, _, data in storage.read(self._path, self.contents):
-            batch = pending[channel]
-            batch.append(_unpack(data) if data[:4] == storage.ZSTD_MAGIC else data)
-            if len(batch) == _BATCH or channel.topic in CONFIG_TOPICS:
-                self._decode(channel, pending.pop(channel))
-        for channel, batch in pending.items():
-            self._decode(channel, batch)
+        held = 0
+        for count, (channel, _, stored) in enumerate(storage.read(self._path, self.contents), 1):
+            data = _unpack(stored) if stored[:4] == storage.ZSTD_MAGIC else stored
+            if count > MAX_MESSAGES:
+                raise PeError(
+                    f"{self._path} is past the limit of {MAX_MESSAGES:,} poses, commands and tracks."
+                    " Split it with `ros2 bag convert`, and name one file at a time."
+                )
+            if len(data) > MAX_MESSAGE_BYTES:
+                raise PeError(
+                    f"{self._path} has a message on {channel.topic!r} past the limit of"
+                    f" {MAX_MESSAGE_BYTES >> 20} MB."
+                )
+            pending[channel].append(data)
+            held += len(data)
+            if channel.topic in CONFIG_TOPICS:
+                self._decode({channel: pending.pop(channel)})
+            elif held > _BATCH_BYTES:
+                self._decode(pending)
+                pending, held = defaultdict(list), 0
+        self._decode(pending)
+
+    def _assemble(self) -> None:
         while self._parts:
             (kind, topic, *body), parts = self._parts.popitem()
             width = Counter(
@@ -119,7 +139,11 @@ class Streams:
             for (topic, cause), count in (+self._refused).items()
         ]
 
-    def _decode(self, channel: Channel, batch: list[bytes]) -> None:
+    def _decode(self, batches: dict[Channel, list[bytes]]) -> None:
+        for channel, batch in batches.items():
+            self._decode_batch(channel, batch)
+
+    def _decode_batch(self, channel: Channel, batch: list[bytes]) -> None:
         topic, first = channel.topic, len(channel.log_ns) - len(batch)
         log_ns = np.array(channel.log_ns[first:])
         reader: Any = self._reader(topic, channel.type)
@@ -222,6 +246,6 @@ def _table(columns: dict[str, Any]) -> Table:
 def _unpack(data: bytes) -> bytes:
     """A message that was compressed by itself. One that cannot be unpacked is refused when it is decoded."""
     try:
-        return zstandard.ZstdDecompressor().stream_reader(data).read(_MAX_MESSAGE_BYTES)
+        return zstandard.ZstdDecompressor().stream_reader(data).read(MAX_MESSAGE_BYTES + 1)
     except zstandard.ZstdError:
         return data

@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, HistoryPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.serialization import deserialize_message
-from std_msgs.msg import Int64
+from std_msgs.msg import Float64MultiArray, Int64
 
 from pe_analysis.bag.writer import BagWriter
 from pe_analysis.recorder.selection import Selection
@@ -40,6 +40,7 @@ class Recorder:
         self._topics = [*selection.awaited, *selection.others, *selection.stepped]
         self._unheard = {topic.name for topic in selection.awaited}
         self._stamps_ns = {topic.name: -1 for topic in selection.stepped}
+        self._decisions: dict[str, Any] = {}
         self._taps: dict[str, _Tap] = {}
         self._confirmations = topics.RECORDED.publisher(node)
         self._ended_ns = self._confirmed_ns = -1
@@ -103,6 +104,12 @@ class Recorder:
             sec, nanosec = _STAMP.unpack_from(data)
             last_ns, self._stamps_ns[name] = self._stamps_ns[name], sec * NS_PER_S + nanosec
             return self._stamps_ns[name] != last_ns
+        if self._stamps_ns and name.endswith("/decision"):
+            last, self._decisions[name] = (
+                self._decisions.get(name),
+                deserialize_message(data, Float64MultiArray),
+            )
+            return self._decisions[name] != last
         if self._stamps_ns and name == topics.EVENTS.name:
             event = json.loads(deserialize_message(data, topics.EVENTS.type).data)
             if event["event"] == "episode_end":

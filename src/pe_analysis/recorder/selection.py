@@ -1,0 +1,41 @@
+"""Which topics a bag holds."""
+
+from dataclasses import dataclass, replace
+
+from pe_core.deploy.fleet import Fleet
+from pe_core.game import Game
+from pe_ros import topics, wiring
+from pe_ros.topics import Topic
+
+_OCCASIONAL = [topics.TRANSITIONS, topics.EVENTS, topics.DIAGNOSTICS]
+
+
+@dataclass(frozen=True)
+class Selection:
+    """No episode begins until the recorder has heard each topic that is `awaited` or `stepped`."""
+
+    others: list[Topic]
+    awaited: list[Topic]
+    stepped: list[Topic]
+    """In lock-step, those with one stamped message for each step."""
+
+
+def simulation(game: Game) -> Selection:
+    robots = game.robot_names
+    stepped = [topic(robot) for robot in robots for topic in (topics.tracks, topics.cmd_vel, topics.odom)]
+    awaited = [topics.GAME, topics.EVENTS, *map(topics.decision, robots)]
+    return Selection(_OCCASIONAL, awaited, [*stepped, topics.CLOCK])
+
+
+def deployment(fleet: Fleet) -> Selection:
+    others, awaited = [*_OCCASIONAL], [topics.GAME]
+    for robot in fleet.robots:
+        sent, asked = wiring.cmd_vel(robot), topics.cmd_vel_raw(robot.name)
+        awaited += [topics.tracks(robot.name), wiring.odom(robot), sent]
+        if robot.manual:
+            others.append(replace(asked, type=sent.type))
+        else:
+            awaited += [asked, topics.decision(robot.name)]
+        if robot.pose_source != "odometry":
+            others.append(wiring.pose(robot))
+    return Selection(others, awaited, [])

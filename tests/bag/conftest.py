@@ -1,0 +1,99 @@
+"""Bags as other people's tools write them, and `pe bag` in this process."""
+
+import json
+import math
+from pathlib import Path
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
+
+from pe_analysis.bag.columns import typestore
+from pe_bringup.commands.bag import command
+
+EPOCH_S = 1_700_000_000
+
+
+def ros(name, *fields):
+    return typestore().types[name.replace("/", "/msg/")](*fields)
+
+
+class Messages(list):
+    """Each is a topic, a log time in seconds, and a message or else a type's name and bytes."""
+
+    def odometry(self, topic, t, x, y=0.0, yaw=0.0, speed=0.0, clock_s=EPOCH_S):
+        pose = ros("geometry_msgs/PoseWithCovariance", self._pose(x, y, yaw), np.zeros(36))
+        twist = ros("geometry_msgs/TwistWithCovariance", self._twist(speed, 0.0), np.zeros(36))
+        header = self._header(clock_s + t, "odom")
+        self.append((topic, t, ros("nav_msgs/Odometry", header, "base_link", pose, twist)))
+
+    def pose(self, topic, t, x, y, yaw, frame="world"):
+        header = self._header(EPOCH_S + t, frame)
+        self.append((topic, t, ros("geometry_msgs/PoseStamped", header, self._pose(x, y, yaw))))
+
+    def command(self, topic, t, speed, turn=0.0):
+        self.append((topic, t, self._twist(speed, turn)))
+
+    def json(self, topic, t, **fields):
+        self.append((topic, t, ros("std_msgs/String", json.dumps(fields))))
+
+    def drive(self, home="", seconds=10, speed=0.2):
+        """Straight along x, with 20 poses and 10 commands a second."""
+        for step in range(20 * seconds + 1):
+            self.odometry(f"{home}/odom", step / 20, speed * step / 20, speed=speed)
+        for step in range(10 * seconds):
+            self.command(f"{home}/cmd_vel", step / 10, speed)
+
+    def write(self, path, storage="MCAP", compression="NONE", version=8):
+        writer = Writer(path, version=version, storage_plugin=StoragePlugin[storage])
+        writer.set_compression(CompressionMode[compression], CompressionFormat.ZSTD)
+        connections = {}
+        with writer:
+            for topic, t, message in sorted(self, key=lambda entry: entry[1]):
+                if isinstance(message, tuple):
+                    kind, data = message
+                else:
+                    kind, data = message.__msgtype__, typestore().serialize_cdr(message, message.__msgtype__)
+                if topic not in connections:
+                    own = {"msgdef": "uint8 level", "rihs01": "RIHS01_" + "0" * 64}
+                    known = {"typestore": typestore()} if kind in typestore().types else own
+                    connections[topic] = writer.add_connection(topic, kind, **known)
+                writer.write(connections[topic], EPOCH_S * 10**9 + round(t * 1e9), data)
+        return path
+
+    def _header(self, seconds, frame):
+        stamp = ros("builtin_interfaces/Time", *divmod(round(seconds * 1e6) * 1000, 10**9))
+        return ros("std_msgs/Header", stamp, frame)
+
+    def _pose(self, x, y, yaw):
+        rotation = ros("geometry_msgs/Quaternion", 0.0, 0.0, math.sin(yaw / 2), math.cos(yaw / 2))
+        return ros("geometry_msgs/Pose", ros("geometry_msgs/Point", x, y, 0.0), rotation)
+
+    def _twist(self, speed, turn):
+        vectors = [ros("geometry_msgs/Vector3", *values) for values in ((speed, 0.0, 0.0), (0.0, 0.0, turn))]
+        return ros("geometry_msgs/Twist", *vectors)
+
+
+@pytest.fixture
+def messages():
+    return Messages()
+
+
+@pytest.fixture
+def recorded():
+    """A bag of format 1, from the command that docs/bags.md gives for it."""
+    return Path(__file__).parents[1] / "fixtures/bag_v1"
+
+
+@pytest.fixture
+def pe_bag(tmp_path, monkeypatch):
+    """Runs `pe bag` in `tmp_path`, and returns its JSON, or with `text` what it prints."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*words, text=False):
+        words = [*map(str, words), *["--json"] * (not text)]
+        result = CliRunner().invoke(command, words, catch_exceptions=False, standalone_mode=False)
+        return result.output if text else json.loads(result.stdout)
+
+    return run
