@@ -82,8 +82,17 @@ def messages():
 
 @pytest.fixture
 def recorded():
-    """A bag of format 1, from the command that docs/bags.md gives for it."""
+    """Format 1: `pe run pursuit --sim builtin --policy pure --opponent random --episodes 2 --seed 3`.
+
+    The game has pursuers=2, obstacles=1, width=2, height=2 and time_limit_s=4.
+    """
     return Path(__file__).parents[1] / "fixtures/bag_v1"
+
+
+@pytest.fixture
+def rehearsed():
+    """Format 1: a rehearsal with `--wheel-delay 0.2 --wheel-gain 0.8`, until tom's policy node was killed."""
+    return Path(__file__).parents[1] / "fixtures/bag_v1_floor"
 
 
 @pytest.fixture

@@ -32,6 +32,19 @@ def test_a_format_1_bag_gives_the_outcomes_that_its_referee_printed(pe_bag, reco
     assert "1 successes in 2 episodes" in pe_bag("report", recorded, text=True)
 
 
+def test_a_stop_is_laid_to_the_watchdog_that_made_it(pe_bag, rehearsed):
+    result = pe_bag("report", rehearsed)
+    assert [row["stopped"] for row in result["outcomes"]] == [
+        "tom: its tracks are stale, or its policy is silent"
+    ]
+    assert {name: robot["watchdog_stops"] for name, robot in result["robots"].items()} == {
+        "tom": 1,
+        "jerry": 0,
+    }
+    replayed = pe_bag("replay", rehearsed, "--policy=pure")
+    assert (replayed["commands"], replayed["differing"]) == (110, 0)
+
+
 def test_replay_agrees_with_the_recorded_player_and_shows_where_another_differs(pe_bag, recorded):
     same = pe_bag("replay", recorded, "--policy=pure")
     assert (same["commands"], same["differing"]) == (2 * (22 + 40), 0)

@@ -39,6 +39,13 @@ def test_delay_gain_and_acceleration_are_recovered(pe_bag, messages, tmp_path, d
     assert game.accel == pytest.approx(accel, rel=0.1)
 
 
+def test_a_rehearsal_gives_the_flaws_that_it_was_run_with(pe_bag, rehearsed):
+    result = pe_bag("fit", rehearsed)
+    game = load_game(result["game_file"])
+    assert (game.delay_s, game.wheel_gain) == pytest.approx((0.2, 0.8), abs=0.01)
+    assert (game.robot_names, result["robots"]["jerry"]["problem"]) == (["tom", "jerry"], "it is virtual")
+
+
 def test_an_outside_pose_shows_the_slip_that_odometry_hides(pe_bag, messages, tmp_path):
     drive(messages, delay_s=0.2, gain=1.0, accel=0.5, slip=0.8, noise=0.002, mocap=True)
     robot = pe_bag("fit", messages.write(tmp_path / "both"))["robots"]["/odom"]

@@ -45,8 +45,9 @@ def fit(recording: Recording) -> tuple[dict[str, Any], Game]:
     if not fitted:
         causes = [f"\n  {name!r}: {robot['problem']}" for name, robot in robots.items()]
         raise PeError(f"No robot could be fitted.{''.join(causes) or ' The bag has no poses or commands.'}")
+    allowed_s = game.vary_delay_s / 2  # training adds this much for the link already
     known = {
-        "delay_s": [r["loop_delay_s"] for r in fitted if r["loop_delay_s"]] or [r["delay_s"] for r in fitted],
+        "delay_s": [max(r["delay_s"], (r["loop_delay_s"] or 0.0) - allowed_s) for r in fitted],
         "wheel_gain": [robot["gain"] for robot in fitted],
         "accel": [robot["accel"] for robot in fitted if robot["accel"]],
     }

@@ -63,12 +63,12 @@ def filtered(recording: Recording, robot: Robot) -> tuple[float | None, Array]:
 
 
 def watchdog_stops(recording: Recording, robot: Robot) -> Array:
-    """From when its watchdog cut an episode short, until the robots were at rest."""
+    """From when its watchdog cut an episode short, until all were at rest. The others only follow suit."""
     stops_s = np.array(
         [e.time_s for e in recording.events if (e.event, e.robot) == ("watchdog_stop", robot.name)]
     )
     found = []
-    for episode in (episode for episode in recording.episodes if episode.stopped):
+    for episode in (e for e in recording.episodes if (e.stopped or "").startswith(f"{robot.name}:")):
         own = stops_s[(stops_s > episode.start_s) & (stops_s < episode.end_s + _LAST_WORD_S)]
         found += [(stop_s, max(episode.end_s, stop_s + _SHOWN_STOP_S)) for stop_s in own[:1]]
     return np.reshape(found, (-1, 2))
