@@ -9,6 +9,7 @@ import random
 import signal
 import sys
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
 from functools import partial
@@ -103,6 +104,8 @@ def order(what: str, floor: Floor) -> Iterator[float]:
     write_atomic(floor.folder / ORDER, what)
     floor.run_until((floor.folder / OBEYED).exists)
     yield float((floor.folder / OBEYED).read_text())
+    if what == "nan":  # which ends the policy with an error, and so its `pe deploy`
+        floor.finish(floor.terminals["cat"])
     (floor.folder / ORDER).unlink()
     (floor.folder / OBEYED).unlink()
 
@@ -221,7 +224,7 @@ def measure(floor: Floor, trials: int, parts: list[str]) -> None:
             print(
                 f"| {name} | {median(times_ms):.0f} | {max(times_ms):.0f} | {prompt} | {held} |", flush=True
             )
-            print(*{result.reasons for result in results}, sep="\n", file=sys.stderr)
+            print(Counter(result.reasons for result in results), file=sys.stderr)
 
 
 if __name__ == "__main__":

@@ -21,6 +21,7 @@ from pe_ros.real_time import beats, steady_s
 
 _CARRY_S = 0.7  # longer than the longest delay, so that the referee has seen the new poses by then
 _PARKING_GAP = 10.0
+_MOST_BEHIND = 20  # beats. More are skipped, or a machine that is too slow would fall behind for ever
 
 
 class Stage:
@@ -65,6 +66,7 @@ class Stage:
     def step(self, now_s: float) -> None:
         """After a stall it catches up, as real robots would have driven on."""
         advance = self._world.advance or self._roll
+        self._ticks = max(self._ticks, now_s // BEAT_S - _MOST_BEHIND)
         while self._ticks < now_s // BEAT_S:
             self._ticks += 1
             commands = {me: base.command(self._ticks * BEAT_S) for me, base in self.bases.items()}
