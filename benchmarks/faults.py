@@ -21,8 +21,8 @@ from typing import Any, NamedTuple
 from circler import OBEYED, ORDER
 from mock_floor import TAPPED, Floor
 from std_srvs.srv import Trigger
+from terminal import spare_domain
 
-from pe_bringup import isolation
 from pe_core.files import write_atomic
 from pe_core.geometry import distance, wall_gap
 from pe_core.state import Body
@@ -228,13 +228,8 @@ def measure(floor: Floor, trials: int, parts: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    # A deployment refuses a domain that is held as a simulation's, so this only finds one that is free.
-    with isolation.claim_domain(isolation.user_domain(os.environ)) as domain:
-        isolated = isolation.in_domain(isolation.on_loopback(os.environ), domain)
-    os.environ.clear()
-    os.environ.update(isolated)
     with (
-        isolation.share_domain(domain),
+        spare_domain(),
         TemporaryDirectory(prefix="pe-faults-") as folder,
         open_node("bases", "/") as node,
         closing(Floor(node, Path(folder))) as floor,

@@ -4,13 +4,8 @@ This process is the bases and the motion capture. It times each command as it re
 policy, Twist and motion capture; `mouse` is driven by hand, and has TwistStamped and odometry alone.
 """
 
-import os
-import pty
-import subprocess
-import sys
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from copy import deepcopy
 from dataclasses import replace
 from functools import partial
@@ -21,6 +16,7 @@ import psutil
 from geometry_msgs.msg import TwistStamped
 from rclpy.node import Node
 from std_srvs.srv import Trigger
+from terminal import PATIENCE_S, PE, Terminal
 
 from pe_core import wire
 from pe_core.deploy.fleet import Fleet
@@ -38,55 +34,7 @@ robots:
      cmd_vel_type: Twist, pose_source: mocap}
   - {name: mouse, team: evader, profile: turtlebot3_burger, start: {x: 0.2, y: 0}, policy: manual}
 """
-PATIENCE_S = 90.0
-PE = "pe_bringup"
 TAPPED = {"heartbeat": topics.HEARTBEAT, "tracks": topics.tracks("cat")}
-
-
-class Terminal:
-    """A Python module that runs in the foreground of a terminal of its own."""
-
-    def __init__(self, folder: Path, *words: str) -> None:
-        self.keyboard, slave = pty.openpty()
-        self.log = folder / f"{time.monotonic_ns()}.log"
-        self._seen: set[psutil.Process] = set()
-        path = os.pathsep.join([str(Path(__file__).parent), *filter(None, [os.environ.get("PYTHONPATH")])])
-        with self.log.open("w") as log:
-            self.process = psutil.Popen(
-                ["setsid", "--ctty", sys.executable, "-m", *words],
-                stdin=slave,
-                stdout=log,
-                stderr=subprocess.STDOUT,
-                cwd=folder,
-                env=os.environ | {"PYTHONPATH": path},
-            )
-        os.close(slave)
-
-    def family(self) -> list[psutil.Process]:
-        """It and all that it has been seen to start, if they still live."""
-        if self.process.poll() is None:
-            self._seen.update([self.process, *self.process.children()])
-        alive = []
-        for process in self._seen:
-            with suppress(psutil.NoSuchProcess):
-                if process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
-                    alive.append(process)
-        return alive
-
-    def child(self, module: str) -> psutil.Process:
-        return next(process for process in self.family() if module in process.cmdline())
-
-    def hang_up(self) -> None:
-        if self.keyboard >= 0:
-            os.close(self.keyboard)
-        self.keyboard = -1
-
-    def close(self) -> None:
-        for process in self.family():
-            with suppress(psutil.NoSuchProcess):
-                process.kill()
-        self.process.wait()
-        self.hang_up()
 
 
 class Tap:
