@@ -78,7 +78,7 @@ class Lab:
             self.ip("station", pair)
             self.ip(name, f"addr add 192.0.2.{number}/24 dev wlan", "link set wlan up")
             self._bases[name] = self.run(name, "logged_base", "lab.yaml", name)
-        self.run("station", PE, "deploy", "lab.yaml")
+        self.station = self.run("station", PE, "deploy", "lab.yaml")
 
     def ip(self, host: str, *lines: str) -> None:
         subprocess.run([*self._on(host), "ip", "-batch", "-"], input="\n".join(lines), text=True, check=True)

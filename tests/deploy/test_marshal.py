@@ -1,0 +1,184 @@
+"""Where the referee takes the robots to be, and when it arms and stops them, on a clock that the test turns."""
+
+import math
+from pathlib import Path
+
+import pytest
+from geometry_msgs.msg import Pose, PoseWithCovarianceStamped
+from nav_msgs.msg import Odometry
+
+from pe_core import PeError
+from pe_core.deploy.fleet import Fleet
+from pe_core.deploy.frames import Frames
+from pe_core.deploy.marshal import Marshal
+from pe_core.deploy.odometry import Planar
+from pe_core.deploy.signals import BEAT_S, Status
+from pe_core.deploy.spec import Frame
+from pe_ros import convert
+
+FIXTURE = Path(__file__).parents[1] / "fixtures/fleet_v1.yaml"
+CAT, MOUSE = 0, 1
+
+
+def fill(pose, x, y, yaw):
+    pose.position.x, pose.position.y = float(x), float(y)
+    convert.set_yaw(pose.orientation, yaw)
+    return pose
+
+
+class Bench:
+    """`cat` has odometry alone, and `mouse` has AMCL. Each one's odometry starts at a zero of its own."""
+
+    def __init__(self):
+        self.fleet, self.now_s = Fleet(FIXTURE), 10.0
+        self.marshal = Marshal(self.fleet)
+        self.poses = [Planar(5 + 5j, 2.0), Planar(-3j, -1.0)]
+        self.statuses = [{}, {}]
+        self.run(0.1)
+
+    def run(self, seconds, speeds=(0.0, 0.0), silent=()):
+        for _ in range(round(seconds / BEAT_S)):
+            self.now_s += BEAT_S
+            for me in {CAT, MOUSE} - set(silent):
+                at, yaw = self.poses[me] = self.poses[me].after(speeds[me], 0.0, BEAT_S)
+                message = self.stamped(Odometry(), at.real, at.imag, yaw)
+                message.twist.twist.linear.x = speeds[me]
+                self.marshal.localisers[me].hear_odometry(message, self.now_s)
+                fields = {"armed": self.marshal.armed, "reason": "", "lag_s": 0.0, "problems": []}
+                status = Status(
+                    fleet="", stamp_s=self.now_s, heard_s=self.now_s, **fields | self.statuses[me]
+                )
+                self.marshal.hear_status(me, status, self.now_s)
+            self.marshal.update(self.now_s)
+
+    def stamped(self, message, *pose):
+        message.header.stamp = convert.to_time(round(self.now_s * 1e9))
+        fill(message.pose.pose, *pose)
+        return message
+
+    def amcl(self, x=0.8, y=0.0, frame="map", spread=0.05):
+        """The arena stands at (2, 1) in the map, turned by 90 degrees. The mouse faces along its y axis."""
+        self.run(BEAT_S)
+        message = self.stamped(PoseWithCovarianceStamped(), 2 - y, 1 + x, math.pi)
+        message.header.frame_id, message.pose.covariance[0] = frame, spread**2
+        self.marshal.localisers[MOUSE].hear_fix(message, self.now_s)
+
+    def pose(self, me):
+        body = self.marshal.bodies[me]
+        return body.x, body.y, body.yaw
+
+    def hindrances(self):
+        return "\n".join(self.marshal.hindrances(self.now_s))
+
+
+@pytest.fixture
+def bench():
+    bench = Bench()
+    bench.amcl()
+    bench.marshal.arm(bench.now_s)
+    return bench
+
+
+def test_odometry_is_anchored_at_the_mark_and_its_margin_grows_until_a_fix(bench):
+    bench.run(5, speeds=(0.1, 0.1))
+    assert bench.pose(CAT) == pytest.approx((-0.5, 0, 0), abs=1e-6)
+    assert bench.pose(MOUSE) == pytest.approx((0.8, 0.5, math.pi / 2), abs=1e-6)
+    assert [body.slack for body in bench.marshal.bodies[:2]] == pytest.approx([0.0075, 0.0375], abs=1e-6)
+    bench.amcl(0.85, 0.5)
+    bench.run(BEAT_S)
+    assert (*bench.pose(MOUSE)[:2], bench.marshal.bodies[MOUSE].slack) == pytest.approx((0.85, 0.5, 0.03))
+    assert bench.marshal.armed
+
+
+def test_a_marker_off_centre_in_a_y_up_frame_gives_the_robots_own_pose():
+    # The arena's z is the frame's y, and its y the frame's -z. The robot is at (1, 2), facing along x.
+    frames = Frames({"y_up": Frame(x=10, roll_deg=-90)}, Frame(x=-0.1, z=0.2, roll_deg=90))
+    pose = Pose()
+    pose.position.x, pose.position.y, pose.position.z = 10.9, 0.2, -2.0
+    at, yaw = frames.to_arena("y_up", pose)
+    assert (at, yaw) == pytest.approx((1 + 2j, 0))
+    with pytest.raises(PeError, match="tipped over"):
+        Frames({}, Frame(roll_deg=90)).to_arena("arena", pose)
+
+
+@pytest.mark.parametrize(
+    ("fix", "cause"),
+    [
+        ({"x": 1.1}, "jumped by 0.30 m"),
+        ({"x": math.nan}, "not finite"),
+        ({"frame": "odom"}, "under arena.frames"),
+        ({"spread": 0.5}, "unsure by 0.50 m"),
+    ],
+)
+def test_a_fix_that_cannot_be_trusted_is_refused(bench, fix, cause):
+    with pytest.raises(PeError, match=cause):
+        bench.amcl(**fix)
+
+
+def test_a_reset_of_odometry_is_a_fault_and_does_not_move_the_track(bench):
+    bench.poses[CAT] = Planar(0j, 0.0)
+    with pytest.raises(PeError, match="jumped"):
+        bench.run(BEAT_S)
+    bench.run(BEAT_S)
+    assert bench.pose(CAT) == pytest.approx((-1, 0, 0), abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("happening", "reason"),
+    [
+        ({"seconds": 0.25, "silent": [MOUSE]}, "mouse: its watchdog is silent"),
+        ({"seconds": 4, "speeds": (-0.1, 0.0)}, "cat: it has left the arena"),
+        ({"seconds": 8, "speeds": (0.2, 0.0)}, "cat: it overlaps mouse"),
+        ({"seconds": 5.1, "speeds": (0.0, 0.2)}, "mouse: AMCL gives no fresh pose"),
+    ],
+)
+def test_one_robots_fault_stops_the_fleet_for_good(bench, happening, reason):
+    bench.run(**happening)
+    bench.run(1)
+    assert not bench.marshal.beat(bench.now_s).armed
+    assert bench.marshal.reason.startswith(reason)
+
+
+@pytest.mark.parametrize(
+    ("status", "reason"),
+    [
+        ({"armed": False, "reason": "the space bar"}, "cat: the space bar"),
+        ({"lag_s": 0.4}, "cat: a round trip"),
+    ],
+)
+def test_a_watchdogs_status_stops_the_fleet(bench, status, reason):
+    bench.statuses[CAT] = status
+    bench.run(BEAT_S)
+    assert bench.marshal.reason.startswith(reason)
+
+
+def test_a_stop_is_confirmed_only_by_a_robot_that_answers_disarmed_and_at_rest(bench):
+    marshal = bench.marshal
+    bench.run(0.1)
+    marshal.stop("pe stop", bench.now_s + 0.001)
+    assert marshal.unconfirmed(bench.now_s) == ["cat", "mouse"]
+    bench.run(0.1, speeds=(0.0, 0.1))
+    assert marshal.unconfirmed(bench.now_s) == ["mouse"]
+    bench.run(0.3, silent=[CAT])
+    assert marshal.unconfirmed(bench.now_s) == ["cat"]
+
+
+def test_it_says_who_must_be_moved_where_before_it_arms_again(bench):
+    bench.run(1, speeds=(0.1, 0.1))
+    bench.marshal.stop("a capture", bench.now_s)
+    bench.run(0.1)
+    with pytest.raises(
+        PeError, match=r"^Move cat to x = -1 m, y = 0 m, facing 0 degrees.*--placed` after that$"
+    ):
+        bench.marshal.arm(bench.now_s)
+    bench.marshal.placed()
+    bench.marshal.arm(bench.now_s)
+    bench.run(BEAT_S)
+    assert bench.pose(CAT) + bench.pose(MOUSE)[:2] == pytest.approx((-1, 0, 0, 0.8, 0.1), abs=1e-6)
+
+
+def test_it_does_not_arm_without_a_pose_or_with_the_evader_all_but_caught():
+    bench = Bench()
+    assert "Set its initial pose" in bench.hindrances()
+    bench.amcl(-0.4, 0.0)
+    assert bench.hindrances().startswith("Move mouse to x = 0.8 m, y = 0 m, facing 90 degrees")

@@ -1,0 +1,86 @@
+"""`pe deploy --rehearse` and `pe doctor`, as a user types them."""
+
+import json
+import re
+
+import pytest
+from terminal import spare_domain
+
+MIXED = """
+arena:
+  width: 4.0
+  height: 3.0
+  frames: {map: {x: 2.0, y: 1.0, yaw_deg: 90}, world: {x: -1.0, roll_deg: -90}}
+timeout_s: 1.0  # so that a busy machine stops nothing
+rules: {capture_distance: 1.0}  # and robots may keep the distance that this timeout needs
+robots:
+  - {name: tom, team: pursuer, profile: turtlebot3_burger, start: {x: -1.3, y: 0}, pose_source: mocap, policy: lead}
+  - {name: butch, team: pursuer, profile: create3, start: {x: 1.3, y: 0, yaw_deg: 180}, pose_source: amcl,
+     policy: lead}
+  - {name: jerry, team: evader, profile: virtual, start: {x: 0, y: 0}, policy: manual}
+"""
+
+
+@pytest.fixture
+def fleet(domain, tmp_path):
+    """Written as `lab.yaml`, with a ROS domain that nothing holds."""
+    (tmp_path / "lab.yaml").write_text(MIXED)
+    with spare_domain():
+        yield tmp_path / "lab.yaml"
+
+
+@pytest.mark.gazebo
+def test_a_mixed_fleet_waits_for_pe_start_and_plays_to_a_capture(fleet, start_pe):
+    flaws = "--delay", 0.1, "--loss", 0.1, "--noise", 0.01
+    rehearsal = start_pe("deploy", fleet, "--rehearse", "--episodes", 1, *flaws, "--json")
+    rehearsal.wait_for("Ready.")
+    (own,) = re.findall(r"in ROS domain (\d+)", rehearsal.output)
+    findings = start_pe("doctor", fleet, "--robot", "butch", "--json", ROS_DOMAIN_ID=own)
+    findings.finish()  # on a busy machine it may rightly find a gap in the odometry
+    passed = "\n".join(f["text"] for f in json.loads(findings.stdout)["findings"] if f["verdict"] == "ok")
+    assert "/butch/cmd_vel takes Twist," in passed
+    assert re.search(
+        r"in the frame map, puts it at x = 1\.[23]\d m, y = -?0\.0\d m, facing -?1[78]\d", passed
+    )
+    assert "its watchdog is disarmed" in passed
+    assert "Armed" not in rehearsal.output
+
+    assert start_pe("start", "--wait", 60, ROS_DOMAIN_ID=own).finish() == 0
+    result = rehearsal.result()
+    assert (result["success_rate"], result["contacts"], result["early_stops"]) == (1, 0, 0)
+    assert not rehearsal.survivors()
+
+
+def test_the_doctor_names_each_mistake_with_its_remedy(fleet, start_module, start_pe, node):
+    from geometry_msgs.msg import Twist
+
+    node.create_publisher(Twist, "/butch/cmd_vel", 1)
+    start_module("pe_env_node.stand_ins", fleet, "tom", "butch")
+    wrong = fleet.with_name("wrong.yaml")
+    wrong.write_text(MIXED.replace("mocap,", "mocap, cmd_vel_type: Twist,").replace("map:", "chart:"))
+    doctor = start_pe("doctor", wrong)
+    assert doctor.finish() == 1
+    assert re.search(r"FAIL .*/tom/cmd_vel for TwistStamped, not Twist.*wrong.yaml, line 9", doctor.output)
+    assert re.search(r"FAIL .*test also publishes /butch/cmd_vel.*allowed_publishers", doctor.output)
+    assert re.search(r"FAIL .*/butch/amcl_pose .*the frame 'map'.*arena.frames", doctor.output)
+    assert "pe deploy wrong.yaml --robot tom" in doctor.output
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        (["--auto-start"], "only for --rehearse"),
+        (["--robot", "tim"], "Did you mean 'tom'"),
+        (["--robot", "butch"], "line 10: the nodes of butch run beside the referee"),
+    ],
+)
+def test_a_bad_option_is_refused_before_anything_starts(fleet, start_pe, words, cause):
+    refused = start_pe("deploy", fleet, *words)
+    assert refused.finish() == 1
+    assert cause in refused.output
+
+
+def test_a_deployment_refuses_a_domain_that_a_simulation_holds(domain, fleet, start_pe):
+    refused = start_pe("deploy", fleet, ROS_DOMAIN_ID=str(domain))
+    assert refused.finish() == 1
+    assert f"holds ROS domain {domain}" in refused.output

@@ -1,0 +1,49 @@
+"""The fault table's rig, with real processes. The timeout is long, so a busy machine stops nothing."""
+
+from contextlib import closing
+
+import faults
+import pytest
+from mock_floor import Floor
+from terminal import spare_domain
+
+from pe_ros.node import open_node
+
+PATIENT = "timeout_s: 1.0\n"
+
+
+@pytest.fixture(scope="module")
+def floor(domain, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("floor")
+    with spare_domain(), open_node("bases", "/") as node, closing(Floor(node, folder, PATIENT)) as floor:
+        yield floor
+
+
+@pytest.mark.parametrize(
+    ("fault", "reason"),
+    [
+        ("The space bar", "the space bar"),
+        ("`pe stop`, from the start of its process", "pe stop"),
+        ("A capture", "a capture"),
+        ("A jump of 0.3 m in motion capture", "jumped"),
+        ("NaN on `cmd_vel_raw`", "not finite"),
+        ("A policy hangs", "its policy is silent"),
+        ("SIGSTOP of the referee", "heartbeat is stale"),
+        ("SIGSTOP of a watchdog", "its watchdog is silent"),
+        ("`kill -9` of a guard", "its guard is silent"),
+        ("`kill -9` of `pe deploy --robot`", "cat: "),
+        ("Ctrl-C", "the referee was ended"),
+    ],
+)
+def test_a_fault_stops_every_base_until_it_is_armed_again(floor, fault, reason):
+    trial = faults.try_fault(floor, fault)
+    assert trial.held
+    assert reason in trial.reasons
+
+
+def test_a_robot_is_not_deployed_twice(floor):
+    floor.launch()
+    floor.await_health()
+    status, output = floor.finish(floor.pe("deploy", "lab.yaml", "--robot", "cat"))
+    assert status == 1
+    assert "cat is already deployed" in output

@@ -1,0 +1,51 @@
+import json
+from itertools import pairwise
+
+import numpy as np
+import onnxruntime
+import pytest
+from click.testing import CliRunner
+
+import pe_core
+from pe_bringup.cli import cli
+from pe_core import PeError, load_game
+from pe_core.games import PRESETS
+from pe_core.lens import AXIS, make_lens
+from pe_core.policy import Policy
+from pe_trainer import export
+
+
+def random_policy(game, team, lens, actors=1, seed=0):
+    dice = np.random.default_rng(seed)
+    sizes = make_lens(lens, game, team).size, 16, game.action_size
+    layers = [
+        tuple(dice.normal(0, 0.3, shape).astype("f4") for shape in ((actors, ins, outs), (actors, 1, outs)))
+        for ins, outs in pairwise(sizes)
+    ]
+    return Policy(game, team, layers, lens)
+
+
+@pytest.mark.parametrize("shared", [True, False])
+@pytest.mark.parametrize("name", PRESETS)
+def test_every_games_actor_is_exported(name, shared):
+    game = PRESETS[name]
+    for team, members in game.teams.items():
+        for lens in ("none", *["sight"] * (AXIS in game.layout(team).vectors)):
+            policy = random_policy(game, team, lens, 1 if shared else len(members))
+            assert export.check(policy, export.to_onnx(policy)) < export.TOLERANCE
+
+
+def test_the_file_acts_as_the_policy_does_in_its_game_and_says_what_it_fits(tmp_path):
+    policy, out = random_policy(load_game("pursuit"), "pursuer", "sight"), tmp_path / "team.onnx"
+    policy.save(tmp_path / "team.safetensors")
+    result = CliRunner().invoke(cli, ["export", str(tmp_path / "team.safetensors"), f"--out={out}", "--json"])
+    assert json.loads(result.stdout)["bytes"] == out.stat().st_size
+    session, obs = onnxruntime.InferenceSession(out), pe_core.make("pursuit", num_envs=8).reset()["pursuer"]
+    assert session.run(["action"], {"observation": obs})[0] == pytest.approx(policy.act(obs), abs=1e-5)
+    assert json.loads(session.get_modelmeta().custom_metadata_map["pe"])["control_period_s"] == 0.5
+
+
+def test_a_model_that_acts_otherwise_is_refused():
+    one, other = (random_policy(load_game("tag"), "pursuer", "none", seed=seed) for seed in (0, 1))
+    with pytest.raises(PeError, match="differ from the policy's"):
+        export.check(one, export.to_onnx(other))
