@@ -1,4 +1,4 @@
-"""Where the referee takes the robots to be, and when it arms and stops them, on a clock that the test turns."""
+"""Where the referee takes the robots to be, and when it arms and stops them, on a test's clock."""
 
 import math
 from pathlib import Path

@@ -14,7 +14,8 @@ arena:
 timeout_s: 1.0  # so that a busy machine stops nothing
 rules: {capture_distance: 1.0}  # and robots may keep the distance that this timeout needs
 robots:
-  - {name: tom, team: pursuer, profile: turtlebot3_burger, start: {x: -1.3, y: 0}, pose_source: mocap, policy: lead}
+  - {name: tom, team: pursuer, profile: turtlebot3_burger, start: {x: -1.3, y: 0}, pose_source: mocap,
+     policy: lead}
   - {name: butch, team: pursuer, profile: create3, start: {x: 1.3, y: 0, yaw_deg: 180}, pose_source: amcl,
      policy: lead}
   - {name: jerry, team: evader, profile: virtual, start: {x: 0, y: 0}, policy: manual}
@@ -71,7 +72,7 @@ def test_the_doctor_names_each_mistake_with_its_remedy(fleet, start_module, star
     [
         (["--auto-start"], "only for --rehearse"),
         (["--robot", "tim"], "Did you mean 'tom'"),
-        (["--robot", "butch"], "line 10: the nodes of butch run beside the referee"),
+        (["--robot", "butch"], "line 11: the nodes of butch run beside the referee"),
     ],
 )
 def test_a_bad_option_is_refused_before_anything_starts(fleet, start_pe, words, cause):

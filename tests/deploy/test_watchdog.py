@@ -72,7 +72,8 @@ def test_one_that_starts_in_mid_episode_stays_disarmed():
 
 
 @pytest.mark.parametrize(
-    ("stream", "word"), zip(STREAMS, ("heartbeat", "policy", "odom", "guard"), strict=True)
+    ("stream", "word"),
+    [("heartbeat", "heartbeat"), ("commands", "policy"), ("odometry", "/odom"), ("guard", "guard")],
 )
 def test_a_silent_stream_stops_it_at_the_ninth_beat_until_it_is_armed_again(bench, stream, word):
     assert [command == ZERO for command in bench.run(0.25, without=[stream])] == [False] * 8 + [True] * 2

@@ -10,19 +10,21 @@ import pe_core
 from pe_bringup.cli import cli
 from pe_core import PeError, load_game
 from pe_core.games import PRESETS
-from pe_core.lens import AXIS, make_lens
+from pe_core.heads import networks_per_actor, suits
+from pe_core.lens import make_lens
 from pe_core.policy import Policy
 from pe_trainer import export
 
 
-def random_policy(game, team, lens, actors=1, seed=0):
+def random_policy(game, team, lens, actors=1, head="plain", seed=0):
     dice = np.random.default_rng(seed)
-    sizes = make_lens(lens, game, team).size, 16, game.action_size
+    sizes = make_lens(lens, game, team).size, 16, 7 if head == "fuzzy" else game.outputs
+    count = actors * networks_per_actor(head, sizes[0])
     layers = [
-        tuple(dice.normal(0, 0.3, shape).astype("f4") for shape in ((actors, ins, outs), (actors, 1, outs)))
+        tuple(dice.normal(0, 0.3, shape).astype("f4") for shape in ((count, ins, outs), (count, 1, outs)))
         for ins, outs in pairwise(sizes)
     ]
-    return Policy(game, team, layers, lens)
+    return Policy(game, team, layers, lens, head=head)
 
 
 @pytest.mark.parametrize("shared", [True, False])
@@ -30,8 +32,10 @@ def random_policy(game, team, lens, actors=1, seed=0):
 def test_every_games_actor_is_exported(name, shared):
     game = PRESETS[name]
     for team, members in game.teams.items():
-        for lens in ("none", *["sight"] * (AXIS in game.layout(team).vectors)):
-            policy = random_policy(game, team, lens, 1 if shared else len(members))
+        layout = game.layout(team)
+        kinds = [("none", head) for head in ("plain", "guided", "fuzzy") if suits(head, game, team)]
+        for lens, head in kinds + [("sight", "plain")] * (layout.axis in layout.vectors):
+            policy = random_policy(game, team, lens, 1 if shared else len(members), head)
             assert export.check(policy, export.to_onnx(policy)) < export.TOLERANCE
 
 
