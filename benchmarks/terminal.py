@@ -23,7 +23,7 @@ def spare_domain() -> Iterator[None]:
     """Puts this process, and all that it starts, on loopback in a ROS domain that a deployment accepts."""
     # A deployment refuses a domain that is held as a simulation's, so this only finds one that is free.
     with isolation.claim_domain(isolation.user_domain(os.environ)) as domain:
-        isolated = isolation.in_domain(isolation.on_loopback(os.environ), domain)
+        isolated = isolation.in_domain(isolation.on_loopback(os.environ, shared_memory=False), domain)
     with isolation.share_domain(domain), patch.dict(os.environ, isolated, clear=True):
         yield
 

@@ -19,6 +19,8 @@ from pe_env_node.gazebo import bindings, gui, models
 from pe_env_node.report import FloorReport, describe_scores, summarise
 from pe_ros import mailbox
 
+# A node that is frozen while it holds a lock in Fast DDS's shared memory blocks all who publish to it.
+_UDP_ONLY = {"FASTDDS_BUILTIN_TRANSPORTS": "UDPv4"}
 _REHEARSAL_OPTIONS = ("auto_start", "sim", "gui", "delay", "loss", "noise", "wheel_delay", "wheel_gain")
 
 
@@ -35,9 +37,9 @@ def plan(**values: Any) -> Iterator[Plan]:
             processes = deploy_table.on_robot(fleet, fleet.robot(settings.robot), settings.seed)
         else:
             processes = deploy_table.on_station(settings, fleet, report_file)
-        environment, domain = os.environ.copy(), isolation.user_domain(os.environ)
+        environment, domain = {**_UDP_ONLY, **os.environ}, isolation.user_domain(os.environ)
         if settings.rehearse:
-            environment, wanted = isolation.on_loopback(environment), domain
+            environment, wanted = isolation.on_loopback(environment, shared_memory=False), domain
             domain = held.enter_context(isolation.claim_domain(wanted))
             held.enter_context(closing(mailbox.Mailbox(mailbox.REHEARSAL, domain)))
             if domain != wanted:

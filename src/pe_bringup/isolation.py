@@ -19,7 +19,6 @@ _LAST_DOMAIN = 232
 _GAZEBO_PORTS = 6900  # two for each domain, just below those of ROS
 _SPARE_DOMAINS = range(101, 0, -1)  # higher ones use ports that Linux hands out to other programs
 
-_PROFILE = Path(__file__).with_name("loopback.xml")
 _KILTED_RCLPY = 9  # from which Fast DDS's variables are named FASTDDS, and the old names get a warning
 _LOOPBACK = {
     "RMW_IMPLEMENTATION": "rmw_fastrtps_cpp",
@@ -48,11 +47,12 @@ def require_rclpy() -> None:
         raise PeError('This needs rclpy. Source a ROS 2, or install the extra `ros`: pip install ".[ros]".')
 
 
-def on_loopback(environment: Mapping[str, str]) -> dict[str, str]:
+def on_loopback(environment: Mapping[str, str], *, shared_memory: bool = True) -> dict[str, str]:
     """`environment`, changed so that neither ROS nor Gazebo can find, or be found by, another host."""
     kept = {key: value for key, value in environment.items() if not key.startswith(_WAYS_OUT)}
     vendor = "FASTDDS" if int(version("rclpy").split(".")[0]) >= _KILTED_RCLPY else "FASTRTPS"
-    return kept | _LOOPBACK | {f"{vendor}_DEFAULT_PROFILES_FILE": str(_PROFILE)}
+    profile = Path(__file__).with_name("loopback.xml" if shared_memory else "loopback_udp.xml")
+    return kept | _LOOPBACK | {f"{vendor}_DEFAULT_PROFILES_FILE": str(profile)}
 
 
 def in_domain(environment: Mapping[str, str], domain: int) -> dict[str, str]:

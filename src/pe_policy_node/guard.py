@@ -25,8 +25,6 @@ def command(path: Path, name: str) -> None:
 
     with suppress(PermissionError):  # `pe deploy` has done this already, but `ros2 launch` has not
         os.setsid()  # so that Ctrl-Z, or a signal to the group, cannot take it along with the watchdog
-    # A watchdog that is frozen in mid-send holds a lock in Fast DDS's shared memory.
-    os.environ.setdefault("FASTDDS_BUILTIN_TRANSPORTS", "UDPv4")
     fleet = Fleet(path)
     pings, pinged_s = mailbox.Mailbox(f"{name}/{wiring.GUARD}"), -math.inf
     with open_node(wiring.GUARD, f"/{name}") as node:

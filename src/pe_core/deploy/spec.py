@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any, Literal
 
-from pydantic import Field, StrictBool, field_validator
+from pydantic import Field, field_validator
 
 from pe_core.config import Config
 from pe_core.deploy.profiles import PROFILES, VIRTUAL, CommandType, Profile
@@ -79,7 +79,7 @@ class Robot(Config):
     pose_source: Literal["odometry", "mocap", "amcl"] = Field("odometry", description="What locates it.")
     topics: Topics = Field(Topics(), description="Topics that differ from the profile's.")
     cmd_vel_type: CommandType | None = Field(None, description="The message that the base listens for.")
-    onboard: StrictBool | None = Field(None, description="Whether its nodes run on the robot.")
+    onboard: bool | None = Field(None, description="Whether its nodes run on the robot.")
     drift: float = Field(0.015, ge=0, le=0.5, description="Odometry's error for each metre driven (m).")
     pose_error: float | None = Field(None, ge=0, le=0.5, description="The error of a fresh fix (m).")
     marker: Frame = Field(Frame(), description="Where the frame that its pose source tracks is on the robot.")
