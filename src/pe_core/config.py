@@ -13,6 +13,15 @@ from pe_core.files import parse_yaml
 
 C = TypeVar("C", bound="Config")
 
+_AS_TYPED = {
+    "tuple_type": "Input should be a list",
+    "dict_type": "Input should be lines of 'key: value'",
+    "model_type": "Input should be lines of 'key: value'",
+    "too_long": "The limit is {max_length} entries, and there are {actual_length}",
+    "invalid_key": "A number stands where a key should. Write decimals with a point, not a comma",
+}
+"""In place of those of Pydantic's messages that speak of Python."""
+
 
 class Config(BaseModel):
     """Base of all settings. Each field is declared once, with its bounds and its description."""
@@ -27,6 +36,13 @@ class Config(BaseModel):
         if isinstance(value, bool) and bool not in (kind, *get_args(kind), *map(type, get_args(kind))):
             raise ValueError(f"{str(value).lower()} is not a value for this field")
         return value
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _may_be_left_empty(cls, value: Any, info: ValidationInfo) -> Any:
+        """A section whose lines are all commented out reads as null."""
+        default = cls.model_fields[str(info.field_name)].default
+        return default if value is None and (default in ((), {}) or isinstance(default, Config)) else value
 
     @classmethod
     def checked(cls: type[C], data: Mapping[str, Any], origin: str = "") -> C:
@@ -73,9 +89,15 @@ def _explain(model: type[BaseModel], problem: Mapping[str, Any], data: Any, orig
     if problem["type"] == "extra_forbidden":
         return f"{place}{unknown('field', str(path[-1]), _model_at(model, path[:-1]).model_fields)}"
     cause = problem["msg"].removeprefix("Value error, ")
+    if problem["type"] in _AS_TYPED:
+        cause = _AS_TYPED[problem["type"]].format(**problem.get("ctx", {}))
     if not path:
         return f"{place}{cause}"
-    given = "" if problem["type"] in {"missing", "value_error"} else f" (got {problem['input']!r:.60})"
+    given = (
+        ""
+        if problem["type"] in {"missing", "too_long", "value_error"}
+        else f" (got {problem['input']!r:.60})"
+    )
     return f"{place}{'.'.join(map(str, path))}: {cause}{given}"
 
 

@@ -4,6 +4,7 @@ import pytest
 
 from pe_core import PeError, evaluate, game_from_json, load_game
 from pe_core.deploy.fleet import Fleet
+from pe_core.files import read_yaml
 from pe_core.policy import contract
 
 FIXTURE = Path(__file__).parents[1] / "fixtures/fleet_v1.yaml"
@@ -68,12 +69,52 @@ def test_the_examples_take_the_default_games_policies(name):
         ("turtlebot3_burger", "diff_drive_controller", 18, "needs `radius`"),
         ("/cat/wheels/odom", "/mouse/odom", 22, "already used by mouse"),
         ("odom: /cat/wheels/odom", "cmd_vel: cmd_vel_raw", 22, "already used by pe itself"),
+        ("x: 0.0, y: 0.7", "x: 2.0, y: 0.7", 6, "outside the arena"),
+        ("x: 0.8", "x: 0,8", 15, "with a point, not a comma"),
+        ("{x: -1.0, y: 0.0}", "[-1.0, 0.0]", 21, "key: value"),
+        ("policy: lead", "policy: lead\n    policy: pure", 24, "duplicate key"),
+        ("  width", "\twidth", 3, "not tabs"),
+        ("team: evader", "Team: evader", 13, "Did you mean 'team'"),
+        ("create3", "Create3", 14, "Did you mean 'create3'"),
         ("team: evader", "team: pursuer", 11, "No robot has `team: evader`"),
     ],
 )
 def test_a_bad_fleet_is_refused_with_the_cause_and_the_line(edited, old, new, line, cause):
     with pytest.raises(PeError, match=rf"lab.yaml, line {line}: .*{cause}"):
         load_game(edited(old, new))
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("format", "\ufeffformat"),
+        ("\n", "\r\n"),
+        ("0.15", "15e-2"),
+        ("format: 1", "format: '1'"),
+        ("3.0", "3"),
+    ],
+)
+def test_a_file_as_people_type_it_is_the_same_fleet(edited, old, new):
+    assert Fleet(edited(old, new)).digest() == Fleet(FIXTURE).digest()
+
+
+def test_a_section_may_be_commented_out(edited):
+    assert load_game(edited("  time_limit_s", "#  time_limit_s")).time_limit_s == 30
+    assert load_game(edited("    - {x: 0.0", "#   - {x: 0.0")).body_names == ["cat", "mouse"]
+    assert Fleet(edited("{odom:", "# {odom:")).robot("cat").topic("odom") == "/cat/odom"
+
+
+def test_a_fleet_has_at_most_16_robots():
+    data = read_yaml(FIXTURE)
+    data["arena"]["width"] = 20
+    for k in range(14):
+        data["robots"].append(
+            {**data["robots"][1], "name": f"r{k}", "topics": {}, "start": {"x": 2 + k / 2, "y": 0}}
+        )
+    assert Fleet(FIXTURE, data).game.robots == 16
+    data["robots"].append(data["robots"][0])
+    with pytest.raises(PeError, match=r"line 11: .*limit is 16 entries, and there are 17"):
+        Fleet(FIXTURE, data)
 
 
 def test_a_newer_format_is_refused_by_name(edited):

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import shlex
 from collections.abc import Iterator
 from copy import copy
@@ -37,6 +38,7 @@ class Fleet:
         self._file = FleetFile.checked(self._data, str(path))
         self.arena, self.timeout_s = self._file.arena, self._file.timeout_s
         self.robots = sorted(self._file.robots, key=lambda robot: _TEAMS.index(robot.team))
+        self._refuse(self._strays())
         self._refuse(self._clashes())
         self._refuse(problem for robot in self._file.robots for problem in self._misfits(robot))
         self.game = self._make_game()
@@ -74,8 +76,9 @@ class Fleet:
     def policy(self, robot: Robot) -> str | None:
         """A robot's POLICY, once it is known to fit. A path is taken from the fleet file's folder."""
         spec = robot.policy
-        if spec and spec not in self.game.scripts[robot.team] and (self.path.parent / spec).exists():
-            spec = str((self.path.parent / spec).absolute())
+        if spec and spec not in self.game.scripts[robot.team]:
+            beside = self.path.parent / os.path.expanduser(spec)  # noqa: PTH111
+            spec = str(beside.absolute()) if beside.exists() else spec
         try:
             load_player(self.game, robot.team, spec)
         except PeError as error:
@@ -93,6 +96,13 @@ class Fleet:
     def _refuse(self, problems: Iterator[Problem]) -> None:
         if lines := [f"{place_of(self._data, key, str(self.path))}: {cause}" for key, cause in problems]:
             raise PeError("\n".join(lines[:5]))
+
+    def _strays(self) -> Iterator[Problem]:
+        """An obstacle that was measured from a corner, say, would leave the real one unguarded."""
+        for index, each in enumerate(self.arena.obstacles):
+            if max(abs(each.x) - self.arena.width / 2, abs(each.y) - self.arena.height / 2) > each.radius:
+                cause = "This obstacle is outside the arena, whose centre is at x = 0, y = 0."
+                yield ("arena", "obstacles", index), cause
 
     def _clashes(self) -> Iterator[Problem]:
         for team in _TEAMS:
@@ -159,7 +169,7 @@ class Fleet:
             "capture_distance": round(usual["capture_distance"] + 2 * (radius - usual["body_radius"]), 6),
             "vary_delay_s": round(usual["vary_delay_s"] + max(0.0, self.timeout_s - TIMEOUT_S), 6),
         }
-        fields = copy(self._data.get("rules", {}))  # keeps the line numbers
+        fields = copy(self._data.get("rules") or {})  # keeps the line numbers
         self._refuse((("rules", key), f"A fleet cannot set `{key}` here.") for key in fields if key in fixed)
         for key, value in (defaults | fixed).items():
             fields.setdefault(key, value)

@@ -39,9 +39,9 @@ class Mark(Config):
 class Frame(Config):
     """Where one frame stands in another. It is turned about the fixed x, y and z axes, in that order."""
 
-    x: float = Field(0.0, description="Its origin (m).")
-    y: float = Field(0.0, description="Its origin (m).")
-    z: float = Field(0.0, description="Its origin (m).")
+    x: float = Field(0.0, ge=-1e5, le=1e5, description="Its origin (m).")
+    y: float = Field(0.0, ge=-1e5, le=1e5, description="Its origin (m).")
+    z: float = Field(0.0, ge=-1e5, le=1e5, description="Its origin (m).")
     roll_deg: float = Field(0.0, description="About x (degrees).")
     pitch_deg: float = Field(0.0, description="About y (degrees).")
     yaw_deg: float = Field(0.0, description="About z (degrees).")
@@ -96,6 +96,11 @@ class Robot(Config):
         if profile not in PROFILES:
             raise unknown("profile", profile, PROFILES)
         return profile
+
+    @field_validator("policy")
+    @classmethod
+    def _manual_in_any_case(cls, policy: str | None) -> str | None:
+        return MANUAL if policy and policy.lower() == MANUAL else policy
 
     @field_validator("cmd_vel_type", mode="before")
     @classmethod

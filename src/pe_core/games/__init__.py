@@ -64,7 +64,7 @@ def game_from_dict(data: dict[str, Any], origin: str, *, trusted: bool = True) -
 
 def check_format(found: object, newest: int, origin: str) -> None:
     """Refuse a stored file whose format version this release does not know."""
-    if found not in range(1, newest + 1):
+    if not any(found in (known, str(known)) for known in range(1, newest + 1)):
         raise PeError(
             f"{origin} has format version {found!r}, and this release of pe reads up to {newest}."
             " If it comes from a newer release, upgrade pe."
