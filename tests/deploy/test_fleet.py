@@ -1,9 +1,11 @@
+import re
 from pathlib import Path
 
 import pytest
 
 from pe_core import PeError, evaluate, game_from_json, load_game
 from pe_core.deploy.fleet import Fleet
+from pe_core.deploy.spec import Arena, FleetFile, Robot
 from pe_core.files import read_yaml
 from pe_core.policy import contract
 
@@ -136,3 +138,9 @@ def test_the_digest_follows_the_room_and_not_the_policies(edited):
     digest = Fleet(FIXTURE).digest()
     assert Fleet(edited("policy: lead", "policy: pure  # for now")).digest() == digest
     assert Fleet(edited("width: 3.0", "width: 3.1")).digest() != digest
+
+
+@pytest.mark.parametrize("section", [FleetFile, Arena, Robot])
+def test_the_reference_has_every_key(section):
+    rows = re.findall(r"^\| ([^|]*)\|", (EXAMPLES.parent / "docs/fleet.md").read_text(), re.MULTILINE)
+    assert section.model_fields.keys() <= set(re.findall(r"`(\w+)`", "".join(rows)))

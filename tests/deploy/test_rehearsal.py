@@ -1,11 +1,16 @@
 """`pe deploy --rehearse` and `pe doctor`, as a user types them."""
 
 import json
+import os
 import re
+import signal
+import sys
+from pathlib import Path
 
 import pytest
 from terminal import spare_domain
 
+ROOT = Path(__file__).parents[2]
 MIXED = """
 arena:
   width: 4.0
@@ -85,3 +90,31 @@ def test_a_deployment_refuses_a_domain_that_a_simulation_holds(domain, fleet, st
     refused = start_pe("deploy", fleet, ROS_DOMAIN_ID=str(domain))
     assert refused.finish() == 1
     assert f"holds ROS domain {domain}" in refused.output
+
+
+@pytest.mark.gazebo
+def test_the_guide_leads_from_a_fleet_file_to_a_rehearsal_and_onnx(fleet, start_pe):
+    guide = (ROOT / "docs/deployment.md").read_text()
+    (text,) = re.findall(r"```yaml\n(.*?)```", guide, re.DOTALL)
+    fleet.write_text(f"{text}rules: {{time_limit_s: 2}}\n")
+    lines = re.findall(r"^pe ((?:train|eval|export|deploy lab.yaml --rehearse) .*)", guide, re.MULTILINE)
+    assert len(lines) == 4
+    for line in lines:
+        program = start_pe(
+            *line.replace("--steps 600000", "--seconds 1").replace("episodes 3", "episodes 1").split()
+        )
+        assert program.finish() == 0, program.output
+    assert fleet.with_name("runs").joinpath("lab.onnx").exists()
+
+
+def test_a_robots_nodes_need_only_the_light_install(fleet, start):
+    heavy = "torch numba gz scipy matplotlib jinja2 mcap rosbags onnx onnxruntime gymnasium pettingzoo tqdm"
+    hide = f"import sys\nsys.modules.update(dict.fromkeys({heavy.split()}))\n"
+    fleet.with_name("sitecustomize.py").write_text(hide)
+    path = os.pathsep.join(filter(None, [str(fleet.parent), os.environ.get("PYTHONPATH")]))
+    robot = start(sys.executable, "-m", "pe_bringup", "deploy", fleet, "--robot", "tom", PYTHONPATH=path)
+    robot.wait_until(
+        lambda: robot.process.poll() or sum(bool(p.net_connections()) for p in robot.survivors()) == 3
+    )
+    robot.process.terminate()
+    assert robot.finish() == 128 + signal.SIGTERM
