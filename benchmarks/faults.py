@@ -191,11 +191,9 @@ def try_fault(floor: Floor, name: str) -> Trial:
     """Arm, cause the fault, wait for the stop, mend everything, and see that nothing moves."""
     floor.launch(tapped=any(stream in name for stream in TAPPED))
     floor.arm()
-    floor.run_for(0.1)
     time.sleep(random.uniform(0, 0.025))  # so that faults fall anywhere within a beat
     for commands in floor.commands.values():
         del commands[:-1]
-    assert all(floor.is_driven(robot) for robot in floor.names), floor.statuses
     with FAULTS[name](floor) as began_s:
         floor.run_until(lambda: not any(floor.is_driven(robot) for robot in floor.names))
         stopped_s = time.monotonic()

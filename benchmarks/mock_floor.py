@@ -4,6 +4,7 @@ This process is the bases and the motion capture. It times each command as it re
 policy, Twist and motion capture; `mouse` is driven by hand, and has TwistStamped and odometry alone.
 """
 
+import sys
 import time
 from collections.abc import Callable
 from copy import deepcopy
@@ -34,6 +35,7 @@ robots:
      cmd_vel_type: Twist, pose_source: mocap}
   - {name: mouse, team: evader, profile: turtlebot3_burger, start: {x: 0.2, y: 0}, policy: manual}
 """
+_ATTEMPTS = 3
 TAPPED = {"heartbeat": topics.HEARTBEAT, "tracks": topics.tracks("cat")}
 
 
@@ -140,12 +142,23 @@ class Floor:
         self.run_until(healthy)
 
     def arm(self) -> None:
-        """Put the robots on their marks, and get them both moving."""
-        self.await_health()
-        self.stage.carry()
-        self.run_for(0.1)
-        self.run_until(lambda: self.call(topics.PLACED) and self.call(topics.START))
-        self.run_until(lambda: all(self.is_driven(name) for name in self.names))
+        """Put the robots on their marks, and get them both moving. A stall of this machine may stop them."""
+        for _ in range(_ATTEMPTS):
+            self.await_health()
+            self.stage.carry()
+            self.run_for(0.1)
+            self.run_until(lambda: self.call(topics.PLACED) and self.call(topics.START))
+            until_s = time.monotonic() + 2.0
+            self.run_until(lambda end_s=until_s: self.all_driven or time.monotonic() > end_s)
+            self.run_for(0.1)
+            if self.all_driven:
+                return
+            print(f"Stopped with no fault: {self.statuses}", file=sys.stderr)
+        raise TimeoutError("The robots do not stay armed.")
+
+    @property
+    def all_driven(self) -> bool:
+        return all(map(self.is_driven, self.names))
 
     def is_driven(self, name: str) -> bool:
         return bool(self.commands[name]) and any(self.commands[name][-1][1:])
