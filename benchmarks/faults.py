@@ -95,8 +95,7 @@ def add(amount: float, vector: Callable[[Any], Any], message: Any) -> Any:
 
 
 def repeat(stream: str, floor: Floor) -> AbstractContextManager[float]:
-    first: dict[str, Any] = {}
-    return tamper(stream, lambda message: first.setdefault(stream, message), floor)
+    return tamper(stream, lambda _: floor.taps[stream].last, floor)
 
 
 @contextmanager

@@ -44,10 +44,12 @@ class Tap:
 
     def __init__(self, publisher: Any) -> None:
         self.tamper: Callable[[Any], Any] | None = None
+        self.last: Any = None
         self._publisher = publisher
 
     def publish(self, message: Any) -> None:
         if (message := self.tamper(deepcopy(message)) if self.tamper else message) is not None:
+            self.last = message
             self._publisher.publish(message)
 
 
