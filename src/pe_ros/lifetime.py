@@ -1,5 +1,6 @@
 """How a node's process starts and ends. It imports nothing heavy, so that it can come before all else."""
 
+import gc
 import os
 import signal
 import sys
@@ -48,6 +49,8 @@ def run_node(command: click.Command, grace_s: float = _GRACE_S) -> NoReturn:
         sys.exit(0)
     except (PeError, OSError) as error:
         sys.exit(f"Error: {error}")
+    finally:
+        gc.freeze()  # or most of the time to stop would go on collecting what was imported
 
 
 def _await_signal() -> None:

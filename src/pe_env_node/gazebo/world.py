@@ -13,7 +13,7 @@ from pe_core.game import Game
 from pe_core.sensing import note_acceleration
 from pe_core.state import Bodies, Pair
 from pe_env_node.gazebo import bindings
-from pe_env_node.gazebo.models import Motion, model_for
+from pe_env_node.gazebo.models import DARTSIM, Motion, model_for
 from pe_env_node.gazebo.scene import world_sdf
 
 
@@ -27,6 +27,8 @@ class GazeboWorld:
         self._game = game
         self._model = model_for(game)
         self._gz = gz = bindings.load()
+        if gz.sim.__name__ == "gz.sim8":  # whose Featherstone leaves a teleported obstacle where it was
+            self._model.engine = DARTSIM
         self._leg_s = game.tick_s / self._model.legs
         self._steps = math.ceil(round(self._leg_s / self._model.longest_step_s, 6))
         self._stopping_s = 0.0
