@@ -1,6 +1,5 @@
 """The processes of a simulated run."""
 
-import os
 from pathlib import Path
 
 from pe_bringup.process import OnExit, Process
@@ -11,13 +10,11 @@ WINDOW = Process("gazebo_window", "pe_env_node.gazebo.gui", "gui_node")
 PICTURED_EPISODES = 6
 REFEREE_EXTRA_PATIENCE_S = 2.0
 """The robots wait longer for the referee than it does for them, since Gazebo takes this long to start."""
-START_S = 1.5
-"""The time on one core that a node is given to start. A large team needs more patience than a small one."""
 
 
 def simulation(settings: RunSettings, game: Game, game_file: Path, report_file: Path) -> list[Process]:
     """Every node reads the resolved game from `game_file`, and the referee writes `report_file`."""
-    patience = max(settings.patience, round(START_S * game.robots / (os.cpu_count() or 1)))
+    patience = settings.patience
     referee = flags(
         sim=settings.sim,
         episodes=settings.episodes,

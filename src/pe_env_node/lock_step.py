@@ -13,10 +13,7 @@ from pe_core.state import Body, Pair
 from pe_ros import convert, topics
 from pe_ros.health import Health
 from pe_ros.node import spin_until
-
-REPEAT_S = 0.5
-"""A step that lasts this long is sent again. That reaches a node that starts late, whatever discovery
-has lost, and tells the others that the referee is alive."""
+from pe_ros.patience import REPEAT_S, Patience
 
 
 class LockStep:
@@ -26,7 +23,7 @@ class LockStep:
         self._node = node
         self._game = game
         self._health = health
-        self._patience_s = patience_s
+        self._patience = Patience(node, patience_s)
         self._stamp_ns = -1
         self._commands: dict[int, Pair] = {}
         self._writers = [convert.TracksWriter() for _ in game.robot_names]
@@ -49,15 +46,11 @@ class LockStep:
                 name for k, name in enumerate(self._game.robot_names) if k not in self._commands or owes(k)
             ]
 
-        waited_s = 0.0
-        while not spin_until(self._node, lambda: not silent(), REPEAT_S):
-            waited_s += REPEAT_S
-            if waited_s >= self._patience_s:
-                raise PeError(
-                    f"{', '.join(silent())} did not answer the referee within {self._patience_s:g} s."
-                    " If it is only slow, raise --patience."
-                )
-            self.repeat()
+        if not self._patience.wait(lambda: not silent(), self.repeat):
+            raise PeError(
+                f"{', '.join(silent())} did not answer the referee within {self._patience.seconds:g} s."
+                " If it is only slow, raise --patience."
+            )
         return [self._commands[robot] for robot in range(self._game.robots)]
 
     def hold_until(self, monotonic_s: float) -> None:

@@ -6,9 +6,8 @@ from rclpy.node import Node
 from std_msgs.msg import Int64
 
 from pe_core.errors import PeError
-from pe_env_node.lock_step import REPEAT_S
 from pe_ros import topics
-from pe_ros.node import spin_until
+from pe_ros.patience import Patience
 
 _ROUNDING_NS = 1000  # an episode's end is confirmed from its time in seconds
 
@@ -17,22 +16,17 @@ class Recorded:
     """Listens to the recorder's confirmations."""
 
     def __init__(self, node: Node, patience_s: float) -> None:
-        self._node = node
-        self._patience_s = patience_s
+        self._patience = Patience(node, patience_s)
         self._stamp_ns = -1
         topics.RECORDED.subscribe(node, self._on_confirmation)
 
     def wait_for(self, stamp_ns: int, repeat: Callable[[], None]) -> None:
         """`repeat` sends the step again, for a recorder that had not yet found its publishers."""
-        waited_s = 0.0
-        while not spin_until(self._node, lambda: self._stamp_ns + _ROUNDING_NS >= stamp_ns, REPEAT_S):
-            waited_s += REPEAT_S
-            if waited_s >= self._patience_s:
-                raise PeError(
-                    f"The recorder did not keep up within {self._patience_s:g} s."
-                    " If it is only slow, raise --patience."
-                )
-            repeat()
+        if not self._patience.wait(lambda: self._stamp_ns + _ROUNDING_NS >= stamp_ns, repeat):
+            raise PeError(
+                f"The recorder did not keep up within {self._patience.seconds:g} s."
+                " If it is only slow, raise --patience."
+            )
 
     def _on_confirmation(self, message: Int64) -> None:
         self._stamp_ns = message.data

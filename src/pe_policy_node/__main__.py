@@ -20,7 +20,8 @@ def command(spec: str, robot: str, policy: str | None, seed: int, patience: floa
     from pe_core.errors import unknown
     from pe_core.pilot import Pilot
     from pe_policy_node.node import PolicyNode
-    from pe_ros.node import open_node, spin_until
+    from pe_ros.node import open_node
+    from pe_ros.patience import Patience
 
     game = load_game(spec)
     if robot not in game.robot_names:
@@ -33,7 +34,8 @@ def command(spec: str, robot: str, policy: str | None, seed: int, patience: floa
         def answered_again() -> bool:
             return player.answers > answers
 
-        while spin_until(node, answered_again, patience):
+        referee = Patience(node, patience)
+        while referee.wait(answered_again):
             answers = player.answers
     raise PeError(f"The referee sent {robot} no tracks for {patience:g} s.")
 

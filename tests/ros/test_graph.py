@@ -10,7 +10,7 @@ from geometry_msgs.msg import TwistStamped
 from pe_core import game_from_json, load_game
 from pe_core.state import RUNNING, TIMEOUT
 from pe_core.transitions import Transition
-from pe_ros import convert, topics
+from pe_ros import convert, patience, topics
 
 GAME = load_game("pursuit", ["pursuers=1", "obstacles=1", "time_limit_s=2"])
 
@@ -90,3 +90,14 @@ def test_the_referee_names_a_robot_that_never_starts(start_referee):
     referee = start_referee("--patience", 1)
     assert referee.finish() == 1
     assert "pursuer_0, evader_0 did not answer" in referee.output
+
+
+def test_a_crowded_machine_stretches_patience_only_until_the_first_answer(node, monkeypatch):
+    monkeypatch.setattr(patience, "core_share", lambda: 0.25)
+    monkeypatch.setattr(patience, "REPEAT_S", 2**-7)
+    peer, repeats = patience.Patience(node, 2**-5), []
+    for expected in (15, 3):
+        repeats.clear()
+        assert not peer.wait(lambda: False, lambda: repeats.append(1))
+        assert len(repeats) == expected
+        assert peer.wait(lambda: True)
