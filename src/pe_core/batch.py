@@ -70,9 +70,7 @@ def advance(
             _observe(game, bodies, views, obs[env])
         else:
             episode.outcome = RUNNING if episode.outcome == RUNNING else IDLE
-            for me in range(game.robots):
-                for feature in range(obs.shape[2]):
-                    obs[env, me, feature] = final_obs[env, me, feature]
+            _copy(final_obs[env], obs[env])
 
 
 @kernel
@@ -100,9 +98,16 @@ def _command(
 
 @kernel
 def _clear(table: Array) -> None:
-    for row in range(table.shape[0]):
-        for column in range(table.shape[1]):
-            table[row, column] = 0.0
+    cells = table.flat
+    for cell in range(table.size):
+        cells[cell] = 0.0
+
+
+@kernel
+def _copy(table: Array, into: Array) -> None:
+    source, cells = table.flat, into.flat
+    for cell in range(table.size):
+        cells[cell] = source[cell]
 
 
 @kernel

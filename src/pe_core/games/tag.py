@@ -8,7 +8,8 @@ from pydantic import Field
 
 from pe_core.game import Layout
 from pe_core.games.hunt import Hunt, redefault
-from pe_core.geometry import FAR, clip, closest_approach, limit_length, next_nearest
+from pe_core.geometry import FAR, clip, closest_approach, limit_length
+from pe_core.kernel import kernel
 from pe_core.point_mass import accelerate
 from pe_core.scripted import HEADINGS
 from pe_core.state import RUNNING, SUCCESS, Array, Bodies, Body, Drives, Episode, Mind, Pair
@@ -73,18 +74,12 @@ class Tag(Hunt):
         """See `layout`."""
         own = view[me]
         out[0], out[1], out[2], out[3] = own.x, own.y, own.vx, own.vy
-        at = 4
-        obstacles = (self.robots, self.robots + self.all_obstacles)
-        for first, stop in (self.other_side(me), self.own_side(me), obstacles):
-            index = -1
-            for _ in range(stop - first - (first <= me < stop)):
-                index = next_nearest(view, me, first, stop, index)
-                other = view[index]
-                out[at], out[at + 1] = other.x - own.x, other.y - own.y
-                at += 2
-                if index < self.robots:
-                    out[at], out[at + 1] = other.vx - own.vx, other.vy - own.vy
-                    at += 2
+        opponents = self.other_side(me)
+        _list_by_distance(view, me, opponents, out, 4, True)
+        _list_by_distance(view, me, self.own_side(me), out, 4 + 4 * (opponents[1] - opponents[0]), True)
+        _list_by_distance(
+            view, me, (self.robots, self.robots + self.all_obstacles), out, 4 * self.robots, False
+        )
 
     def script(self, player: int, view: Bodies, me: int, mind: Mind) -> Pair:
         """Full acceleration along the script's aim."""
@@ -137,3 +132,28 @@ class Tag(Hunt):
                     return SUCCESS
         self.pay_tick(bodies, drives, terms)
         return RUNNING
+
+
+@kernel
+def _list_by_distance(
+    view: Bodies, me: int, group: tuple[int, int], out: Array, at: int, moving: bool
+) -> None:
+    """Write a range of bodies from `at` on, nearest first.
+
+    Each one's place is counted, where a search would take branches that the processor cannot foresee.
+    """
+    own = view[me]
+    x, y, vx, vy = own.x, own.y, own.vx, own.vy
+    for index in range(group[0], group[1]):
+        if index != me:
+            body = view[index]
+            dx, dy = body.x - x, body.y - y
+            span, nearer = dx * dx + dy * dy, 0
+            for other in range(group[0], group[1]):
+                if other != index and other != me:
+                    ex, ey = view[other].x - x, view[other].y - y
+                    nearer += ex * ex + ey * ey <= span if other < index else ex * ex + ey * ey < span
+            place = at + (4 if moving else 2) * nearer
+            out[place], out[place + 1] = dx, dy
+            if moving:
+                out[place + 2], out[place + 3] = body.vx - vx, body.vy - vy
