@@ -39,11 +39,10 @@ class Ppo(Learner):
         returns = self.tensor(gain + value).flatten(0, 1)
         advantage = self.tensor((gain - gain.mean()) / (gain.std() + 1e-8)).flatten(0, 1)
         losses: dict[str, Tensor] = {}
+        parts = inputs, outputs, before, advantage, returns
         for _ in range(round(self.pace * self.settings.epochs) or 1):
             for rows in torch.randperm(len(inputs), generator=self.generator).split(self.settings.batch):
-                losses = self.update(
-                    inputs[rows], outputs[rows], before[rows], advantage[rows], returns[rows]
-                )
+                losses = self.update(*(part.index_select(0, self.tensor(rows)) for part in parts))
         return losses | self._adapt(rollout, inputs, outputs, before)
 
     def update(
