@@ -38,5 +38,5 @@ endif
 	touch $@
 
 .venv/.installed: .venv/.created setup.py
-	$(BIN)/python -m pip install --quiet -e ".[ros,dev]"
+	$(BIN)/python -m pip install --quiet -e ".[ros,sweep,dev]"
 	touch $@

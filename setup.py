@@ -69,6 +69,7 @@ setup(
             "ros-std-srvs==5.5.1",
             "ros-visualization-msgs==5.5.1",
         ],
+        "sweep": ["ray>=2.60"],
         "dev": [
             "hypothesis>=6.100",
             "import-linter==2.18",

@@ -19,6 +19,7 @@ COMMANDS = {
     "export": "export",
     "bag": "bag",
     "reproduce": "reproduce",
+    "sweep": "sweep",
     "list": "listing",
 }
 """Each subcommand's module in `pe_bringup.commands`."""

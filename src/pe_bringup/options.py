@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+DEFAULT_SECONDS = 120.0
 _PLAYER = "a policy file, a run folder, a scripted player's name, or module:Name"
 
 game = click.argument("game")
@@ -20,6 +21,9 @@ opponent = click.option("--opponent", metavar="POLICY", help=f"Who it plays agai
 seed = click.option(
     "--seed", type=click.IntRange(0, 2**31 - 1), default=0, show_default=True, help="Fixes every random draw."
 )
+seeds = click.option(
+    "--seeds", type=click.IntRange(1, 1000), default=5, show_default=True, help="Runs of each kind."
+)
 record = click.option(
     "--record",
     type=click.Path(path_type=Path),
@@ -27,6 +31,32 @@ record = click.option(
     help="Write a bag of the run into this new folder.",
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object and nothing else.")
+
+
+_TRAINING = (
+    click.option("--algo", help="The algorithm; see `pe list`. [default: the game's own]"),
+    click.option("--preset", help="Its settings: tuned, or published. [default: tuned]"),
+    click.option("--team", help="The team that learns. [default: the game's first]"),
+    opponent,
+    click.option(
+        "--init", metavar="POLICY", help="Start from this policy file or run folder, or from `learned`."
+    ),
+    click.option(
+        "--seconds",
+        type=click.FloatRange(min=0, max=1e7, min_open=True),
+        help=f"Bounds the training time. [default: {DEFAULT_SECONDS:g}, if nothing else bounds the run]",
+    ),
+    click.option(
+        "--steps", type=click.IntRange(min=1), help="Bounds the decisions. Such a run repeats exactly."
+    ),
+)
+
+
+def training(command: Callable[..., Any]) -> Callable[..., Any]:
+    """The options that say what is trained, and for how long."""
+    for option in reversed(_TRAINING):
+        command = option(command)
+    return command
 
 
 def episodes(default: int) -> Callable[[Callable[..., Any]], Callable[..., Any]]:

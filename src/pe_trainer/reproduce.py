@@ -55,7 +55,8 @@ class Trial:
 
     def _score(self, opponent: str | None) -> dict[str, Any]:
         policy, seed = str(self.folder / LAST_POLICY), TEST_SEED + self.plan.seed
-        return evaluate(self.plan.game, policy, opponent, episodes=self.test_episodes, seed=seed)
+        game, team = self.plan.game, self.plan.team
+        return evaluate(game, policy, opponent, team=team, episodes=self.test_episodes, seed=seed)
 
 
 def reproduce(study: Study, out: Path, seeds: int, jobs: int) -> list[dict[str, Any]]:
@@ -71,7 +72,7 @@ def reproduce(study: Study, out: Path, seeds: int, jobs: int) -> list[dict[str, 
         for seed in range(seeds)
         for method in study.published
     ]
-    _claim(out, study)
+    claim_study(out, study)
     results = Parallel(jobs, return_as="generator")(delayed(Trial.result)(trial) for trial in trials)
     return list(tqdm(results, desc=f"{study.game} study", total=len(trials), unit="run"))
 
@@ -93,13 +94,13 @@ def examples(study: Study, out: Path) -> tuple[Game, list[tuple[Array, str]]]:
     return game, episodes
 
 
-def _claim(out: Path, study: Study) -> None:
+def claim_study(out: Path, study: Study) -> None:
     """Take an empty folder, or one that holds this same study."""
     about = {"format": STUDY_FORMAT, "game": study.game, "preset": study.preset, "overrides": study.overrides}
     text = json.dumps(about | {"budget": vars(study.budget)}, indent=2)
     if (out / STUDY_FILE).exists():
         if (out / STUDY_FILE).read_text() != text:
-            raise PeError(f"{out} holds a study with other settings; see its {STUDY_FILE}. Choose another.")
+            raise PeError(f"{out} holds runs with other settings; see its {STUDY_FILE}. Choose another.")
     else:
         check_empty(out)
         write_atomic(out / STUDY_FILE, text)

@@ -12,6 +12,7 @@ class Study:
 
     game: str
     source: str
+    """The paper, or nothing for a sweep."""
     published: dict[str, str]
     """The methods to run, each with the paper's result."""
     budget: Budget

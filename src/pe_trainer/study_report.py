@@ -50,7 +50,7 @@ def _summarise(trials: list[dict[str, Any]], figures: tuple[str, ...]) -> dict[s
 
 def _table(study: Study, summary: dict[str, Any]) -> str:
     first = next(iter(summary.values()))
-    opponents = [key for key in OPPONENTS if key in first]
+    opponents = [key for key in OPPONENTS if all(key in figures for figures in summary.values())]
     alone = len(load_game(study.game).teams) == 1
     titles = ["Success"] if alone else [OPPONENTS[key] for key in opponents]
     rows = [["Method", "Published", *titles, *(FIGURES[key].title for key in study.figures), "Training time"]]
@@ -61,9 +61,13 @@ def _table(study: Study, summary: dict[str, Any]) -> str:
         rows.append(
             [f"`{method}`", study.published[method] or "-", *rates, f"{figures['seconds']['mean']:.0f} s"]
         )
+    if not study.source:
+        rows = [[row[0], *row[2:]] for row in rows]
     note = (
         f"Mean and 95% interval over {len(first['seconds']['values'])} seeds, each last policy on"
-        f" {study.test_episodes} fresh episodes of `{study.game}`. Published: {study.source}."
+        f" {study.test_episodes} fresh episodes of `{study.game}`."
+        + f" Published: {study.source}."
+        * bool(study.source)
     )
     return "\n".join([*(f"| {' | '.join(row)} |" for row in rows), "", note])
 

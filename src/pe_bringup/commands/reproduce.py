@@ -11,9 +11,7 @@ from pe_bringup import options
 @click.command("reproduce")
 @click.argument("name", metavar="STUDY")
 @click.option("--out", type=click.Path(file_okay=False, path_type=Path), help="[default: runs/study-STUDY]")
-@click.option(
-    "--seeds", type=click.IntRange(1, 1000), default=5, show_default=True, help="Runs of each method."
-)
+@options.seeds
 @click.option("--steps", type=click.IntRange(min=1), help="Scale each run down to this many steps.")
 @click.option("--jobs", type=click.IntRange(1, 256), default=2, show_default=True, help="Runs at a time.")
 @options.overrides

@@ -11,27 +11,13 @@ if TYPE_CHECKING:
     from pe_core.game import Game
     from pe_core.transitions import Transition
 
-DEFAULT_SECONDS = 120.0
-
 
 @click.command("train")
 @options.game
 @click.option(
     "--out", required=True, type=click.Path(file_okay=False, path_type=Path), help="The run folder."
 )
-@click.option("--algo", help="The algorithm; see `pe list`. [default: the game's own]")
-@click.option("--preset", help="Its settings: tuned, or published. [default: tuned]")
-@click.option("--team", help="The team that learns. [default: the game's first]")
-@options.opponent
-@click.option(
-    "--init", metavar="POLICY", help="Start from this policy file or run folder, or from `learned`."
-)
-@click.option(
-    "--seconds",
-    type=click.FloatRange(min=0, max=1e7, min_open=True),
-    help=f"Bounds the training time. [default: {DEFAULT_SECONDS:g}, if nothing else bounds the run]",
-)
-@click.option("--steps", type=click.IntRange(min=1), help="Bounds the decisions. Such a run repeats exactly.")
+@options.training
 @click.option("--device", type=click.Choice(["cpu", "cuda"]), help="Where the learner runs. [default: cpu]")
 @click.option(
     "--resume",
@@ -75,7 +61,7 @@ def command(
     if resume and not (seconds or steps) and (out / CONFIG).exists():
         budget = Budget(**read_config(out)["budget"])
     elif budget == Budget():
-        budget = Budget(DEFAULT_SECONDS)
+        budget = Budget(options.DEFAULT_SECONDS)
 
     if bags and resume:
         raise click.UsageError("A resumed run has its replay buffer already. Leave out --from-bag.")
