@@ -4,8 +4,9 @@ import logging
 import os
 import site
 import socket
+import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, redirect_stdout
 from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -72,14 +73,13 @@ def run_trials(trials: Sequence[Trial], address: str | None, jobs: int | None) -
 def _connection(address: str, **options: Any) -> Iterator[None]:
     import ray
 
-    try:
+    with redirect_stdout(sys.stderr), ExitStack() as stack:  # Ray prints its news of lost workers
+        stack.callback(ray.shutdown)
         try:
             ray.init(address, logging_level=logging.ERROR, log_to_driver=False, **options)
         except Exception as error:  # noqa: BLE001 - Ray raises this very class
             raise PeError(f"Cannot start Ray ({address}): {error}") from None
         yield
-    finally:
-        ray.shutdown()
 
 
 @contextmanager
@@ -106,6 +106,7 @@ def private_environment() -> Iterator[str]:
         os.environ.setdefault("XDG_CACHE_HOME", str(Path.home() / ".cache"))
         os.environ.update(
             HOME=scratch,
+            TMPDIR=scratch,  # so that a killed trial leaves nothing
             PYTHONUSERBASE=site.getuserbase(),
             RAY_AUTH_MODE="token",
             RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0",  # on any system, Ray's switch for loopback

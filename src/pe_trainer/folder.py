@@ -41,15 +41,21 @@ def check_empty(folder: Path) -> None:
         raise PeError(f"{folder} holds other files. Choose a new or empty folder.")
 
 
-def claim(folder: Path, plan: Plan, budget: Budget, *, resume: bool) -> FileLock:
-    """Lock the folder for this run, and write its config. The caller releases the lock."""
-    check_folder(folder, plan, resume=resume)
+def lock_folder(folder: Path) -> FileLock:
+    """Keep other processes out of it, until the lock is released."""
     folder.mkdir(parents=True, exist_ok=True)
     lock = FileLock(folder / LOCK)
     try:
         lock.acquire(blocking=False)
     except Timeout:
         raise PeError(f"Another process is training in {folder}.") from None
+    return lock
+
+
+def claim(folder: Path, plan: Plan, budget: Budget, *, resume: bool) -> FileLock:
+    """Lock the folder for this run, and write its config. The caller releases the lock."""
+    check_folder(folder, plan, resume=resume)
+    lock = lock_folder(folder)
     for unfinished in folder.glob(f".*{PARTIAL_SUFFIX}*"):
         unfinished.unlink()
     versions = {name: version(name) for name in ("pe_bringup", "numpy", "numba", "torch")}

@@ -41,26 +41,37 @@ def test_a_bad_sweep_is_refused_before_anything_is_written(tmp_path, line, expec
     assert not list(tmp_path.iterdir())
 
 
-def working(program):
-    """The Ray workers that are in a trial."""
-    found = []
+def ask(program, question):
+    """The answer of each of its processes that lives to give one."""
+    answers = {}
     for process in program.survivors():
         with suppress(psutil.Error):
-            found += [process] * ("run_anywhere" in " ".join(process.cmdline()))
-    return found
+            answers[process] = question(process)
+    return answers
+
+
+def working(program):
+    """The Ray workers that are in a trial."""
+    return [
+        process
+        for process, words in ask(program, psutil.Process.cmdline).items()
+        if "run_anywhere" in str(words)
+    ]
 
 
 def test_it_outlives_a_worker_and_a_diverging_setting_and_skips_what_is_finished(start_pe, tmp_path):
     sweep = ("sweep", "tag", "--out=out", "--jobs=1", *SMALL)
     first = start_pe(*sweep, "--vary=algo.critic_lr=0.002,0.004,1e30")
-    first.wait_until(lambda: first.process.poll() is not None or working(first))
-    links = [link for process in first.survivors() for link in process.net_connections("tcp")]
-    assert {end.ip.removeprefix("::ffff:") for link in links for end in (link.laddr, link.raddr) if end} == {
-        "127.0.0.1"
-    }
-    working(first)[0].kill()
+    busy = []
+    first.wait_until(lambda: busy.extend(working(first)) or busy or first.process.poll() is not None)
+    links = [link for own in ask(first, psutil.Process.net_connections).values() for link in own]
+    assert {end.ip.removeprefix("::ffff:") for link in links for end in (link.laddr, link.raddr) if end} - {
+        "::1"
+    } == {"127.0.0.1"}
+    busy[0].kill()
     assert first.finish() == 1
     first.wait_until(lambda: not first.survivors())
+    assert "worker died" in first.output
     result = json.loads(first.stdout)
     assert (result["trained"], len(result["failed"])) == (4, 2)
     assert all("1e+30" in line and "diverged" in line for line in result["failed"])

@@ -49,6 +49,7 @@ def command(
         raise click.UsageError("A cluster runs one trial on each of its CPUs. Leave out --jobs.")
     from pe_core.errors import PeError
     from pe_trainer import cluster, sweep
+    from pe_trainer.folder import lock_folder
     from pe_trainer.plan import Budget
     from pe_trainer.reproduce import claim_study
     from pe_trainer.studies import Study
@@ -59,6 +60,7 @@ def command(
     trials = sweep.plan_trials(study, sweep.parse_axes(vary), seeds, out, **choices)
     cluster.check_reachable(address)
     claim_study(out, study)
+    click.get_current_context().call_on_close(lock_folder(out).release)
     due = [
         trial for own in zip(*trials.values(), strict=True) for trial in own if not sweep.is_finished(trial)
     ]
