@@ -52,7 +52,7 @@ def plan_trials(
     for values in product(*axes.values()):
         chosen = dict(zip(axes, values, strict=True))
         changes = [f"{key}={value}" for key, value in chosen.items() if key not in CHOICES]
-        choices = given | {key: chosen[key] for key in CHOICES if key in chosen}
+        choices: dict[str, Any] = given | {key: chosen[key] for key in CHOICES if key in chosen}
         plan = _portable(make_plan(study.game, [*study.overrides, *changes], preset=study.preset, **choices))
         label = " ".join(f"{key}={value}" for key, value in chosen.items()) or plan.algo
         folder = out / quote(label, safe="=,+ ").replace(" ", "__")
