@@ -1,7 +1,8 @@
 """The referee's logic for one episode at a time, over any world and with no ROS."""
 
 from collections.abc import Callable, Sequence
-from copy import copy
+from dataclasses import fields
+from operator import attrgetter
 
 import numpy as np
 
@@ -12,6 +13,8 @@ from pe_core.state import RUNNING, Array, Body, Drive, Episode, Pair
 
 Advance = Callable[[list[Body], list[Pair]], None]
 """A world's physics: advance one tick under each robot's command, and write the bodies' new state."""
+
+_values = attrgetter(*(field.name for field in fields(Body)))  # `copy` takes five times as long
 
 
 class Match:
@@ -46,7 +49,7 @@ class Match:
         return {
             name: track
             for name, body in zip(self.game.body_names, self.bodies, strict=True)
-            if sense(body, viewer, drive, self.game.reach, track := copy(body))
+            if sense(body, viewer, drive, self.game.reach, track := Body(*_values(body)))
         }
 
     def step(self, commands: Sequence[Pair]) -> Array:
