@@ -7,7 +7,7 @@ import numpy as np
 
 from pe_core.errors import PeError
 from pe_core.game import Game
-from pe_core.players import Actor, Player, Script, ladder, load_player
+from pe_core.players import Actor, Player, Script, ladder, load_player, own_team
 from pe_core.scores import Scores
 from pe_core.simulator import Env
 from pe_core.state import Array
@@ -84,7 +84,7 @@ def evaluate(
 
     `contacts` is the total over all rungs.
     """
-    team = game.check_team(team)
+    team = game.check_team(team or own_team(game, policy))
     player, other = load_player(game, team, policy), game.other_team(team)
     opponents: dict[str, Player | None] = {"none": None}
     if other is not None:

@@ -87,6 +87,14 @@ def load_player(game: Game, team: str, spec: str | None = None) -> Player:
     return policy
 
 
+def own_team(game: Game, spec: str | None) -> str | None:
+    """The team that a script's name or a policy file tells, if it tells one of this game's."""
+    teams = [team for team in game.teams if spec in game.scripts.get(team, ())]
+    if not teams and spec not in {None, LEARNED} and Path(str(spec)).exists():
+        teams = [load_policy(Path(str(spec))).team]
+    return next((team for team in teams if team in game.teams), None)
+
+
 def identity(player: Player, spec: str | None) -> dict[str, Any]:
     """What a bag says of who played: the name given, and for a policy the SHA-256 of its file."""
     about: dict[str, Any] = {"player": spec or LEARNED}

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from pe_core.errors import PeError
-from pe_core.players import Actor, Script, load_player
+from pe_core.players import Actor, Script, ladder, load_player
 from pe_core.simulator import Env
 from pe_core.state import Array
 from pe_trainer.learner import Experience, Learner
 from pe_trainer.learners import make_learner
 from pe_trainer.plan import Plan
-from pe_trainer.settings import CO_TRAINED, PAST, SCRIPTS, check_algorithm, settings_for
+from pe_trainer.settings import CO_TRAINED, LADDER, PAST, SCRIPTS, check_algorithm, settings_for
 
 PAST_VERSIONS = 32
 RIVAL_SEED = 2**31
@@ -98,11 +98,12 @@ def share_out(shares: dict[str, float], lanes: int) -> dict[str, slice]:
 
 
 def _shares(plan: Plan, team: str) -> dict[str, float]:
-    """The pool by name. Among `scripts`, each gets twice the share of the one before, which is weaker."""
+    """The pool by name. In a group, each rung gets twice the share of the one before, which is weaker."""
     if plan.opponent:
         return {plan.opponent: 1.0}
     shares = dict(plan.settings.pool)
-    scripts, together = plan.game.scripts.get(team, ()), shares.pop(SCRIPTS, 0.0)
-    for rank, name in enumerate(scripts):
-        shares[name] = shares.get(name, 0.0) + together * 2**rank / (2 ** len(scripts) - 1)
+    for group, rungs in ((SCRIPTS, plan.game.scripts.get(team, ())), (LADDER, ladder(plan.game, team))):
+        if together := shares.pop(group, 0.0):
+            for rank, name in enumerate(rungs):
+                shares[name] = shares.get(name, 0.0) + together * 2**rank / (2 ** len(rungs) - 1)
     return shares

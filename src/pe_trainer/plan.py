@@ -68,7 +68,12 @@ class Plan:
 
 
 def make_plan(
-    game: str | Game, overrides: Iterable[str] = (), resume: Path | None = None, **given: Any
+    game: str | Game,
+    overrides: Iterable[str] = (),
+    resume: Path | None = None,
+    *,
+    from_bags: bool = False,
+    **given: Any,
 ) -> Plan:
     """Resolve names into a plan. `given` holds its other fields.
 
@@ -92,7 +97,9 @@ def make_plan(
     resolved = load_game(resolved, [pair for pair in pairs if not pair.startswith(ALGO_PREFIX)])
     team = resolved.check_team(chosen["team"])
     fitting = algorithms_for(resolved, team, live=live)
-    chosen["algo"] = chosen["algo"] or (recipe.algo if recipe.algo in fitting else "matd3")
+    # Transitions from topics or bags are few, and only a learner with replay makes the most of them.
+    wasteful = (live or from_bags) and settings_for(recipe.algo).family == "ppo"
+    chosen["algo"] = chosen["algo"] or (recipe.algo if recipe.algo in fitting and not wasteful else "matd3")
     check_algorithm(chosen["algo"], resolved, team, live=live)
     if stored and (chosen["algo"], chosen["preset"]) == (stored["algo"], stored["preset"]):
         changes = stored["settings"] | changes

@@ -31,6 +31,14 @@ class Recipe:
 
 _SCRIPTS_ONLY = {"pool": {"scripts": 1.0}}
 _RECIPES = {
+    ("pursuit", "tuned"): Recipe(
+        "mappo",
+        settings={"pool": {"ladder": 1.0}, "imitation_steps": 60_000, "review_every": 200_000},
+        by_learner={
+            "ppo": {"hidden": (128, 128), "gamma": 0.97, "exploration": 0.2, "actor_lr": 7e-4}
+            | {"epochs": 2, "gae_lambda": 0.85}
+        },
+    ),
     ("shadow", "tuned"): Recipe(
         "p3c-maddpg",
         {"match_weight": 0.4},

@@ -12,7 +12,7 @@ from pe_core.heads import suits
 from pe_core.lens import LensName
 from pe_trainer.recipes import recipe_for
 
-CO_TRAINED, PAST, SCRIPTS = "co-trained", "past", "scripts"
+CO_TRAINED, PAST, SCRIPTS, LADDER = "co-trained", "past", "scripts", "ladder"
 Widths = Annotated[tuple[Annotated[int, Field(ge=1, le=2048)], ...], Field(min_length=1, max_length=8)]
 
 
@@ -46,7 +46,7 @@ class Settings(Config):
     critic_lead: int = Field(300, ge=0, description="Updates of the critics alone, before the actor moves.")
     pool: dict[str, Annotated[float, Field(ge=0)]] = Field(
         {SCRIPTS: 0.6, CO_TRAINED: 0.25, PAST: 0.15},
-        description="Each opponent's share of the environments: `scripts`, `co-trained`, `past` or a POLICY.",
+        description="Shares of the environments for `scripts`, `ladder`, `co-trained`, `past` or a POLICY.",
     )
     rival: str | None = Field(
         None, description="The co-trained opponent's algorithm; null for these settings."

@@ -67,3 +67,10 @@ def test_shipped_teams_hold_the_ladder(name, rate):
     assert list(result["rungs"]) == ["random", "potential", "lookahead", "learned"]
     assert result["success_rate"] >= rate
     assert name != "pursuit" or result["contacts"] == 0
+
+
+def test_a_policy_is_scored_for_its_own_team(tmp_path, linear_policy):
+    game = pe_core.load_game("tag")
+    linear_policy(game, "evader").save(tmp_path / "still.safetensors")
+    for policy in ("lookahead", str(tmp_path / "still.safetensors")):
+        assert pe_core.evaluate(game, policy, "pure", episodes=5)["team"] == "evader"

@@ -40,7 +40,7 @@ from pe_bringup import options
     type=click.Path(file_okay=False, path_type=Path),
     help="Add the trainer node, with this run folder. It fine-tunes --policy, or else starts from scratch.",
 )
-@click.option("--algo", help="The trainer's algorithm; see `pe list`. [default: the game's own]")
+@click.option("--algo", help="The trainer's algorithm; see `pe list`. [default: one with replay]")
 @click.option(
     "--patience",
     type=click.FloatRange(min=0, min_open=True),

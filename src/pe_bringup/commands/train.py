@@ -55,7 +55,9 @@ def command(
     from pe_trainer.plan import CONFIG, SIMULATOR, Budget, make_plan, read_config
 
     overrides += (f"algo.device={device}",) if device else ()
-    plan = make_plan(game, overrides, out if resume else None, source=SIMULATOR, **choices)
+    plan = make_plan(
+        game, overrides, out if resume else None, source=SIMULATOR, from_bags=bool(bags), **choices
+    )
     plan.first_policy()
     budget = Budget(seconds, steps, plan.settings.episodes)
     if resume and not (seconds or steps) and (out / CONFIG).exists():
