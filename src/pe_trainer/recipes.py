@@ -51,7 +51,13 @@ _RECIPES = {
         | {"buffer": 8000, "warmup_steps": 4000, "steps_per_update": 10, "exploration": 0.3}
         | {"review_every": 2400, "review_episodes": 5},
     ),
-    ("chase", "tuned"): Recipe("fuzzy-dqn", settings=_SCRIPTS_ONLY),
+    ("chase", "tuned"): Recipe(
+        "matd3",
+        {"capture_reward": 30.0},
+        _SCRIPTS_ONLY
+        | {"hidden": (32, 32), "critic_hidden": (64, 64), "saturation": 1e-5, "review_every": 20_000},
+        {"actor-critic": {"actor_lr": 3e-3}, "fuzzy": {"envs": 64, "actor_lr": 0.01}},
+    ),
     ("chase", "published"): Recipe(
         "fuzzy-dqn",
         settings={"envs": 1, "episodes": 100, "pool": {"dodge": 1.0}, "max_gradient": None}

@@ -71,7 +71,7 @@ def test_a_table_learns_by_the_q_step_and_a_trace_reaches_back(algo, first):
     states = np.array([[0, 0], [1, 0], [-1, 0]], np.float32)[:, None, None]  # rules 4, 7 and 1 fire alone
     for step, reward in enumerate([1.0, 2.0]):
         action, no = table.explore(states[step]), np.array([False])
-        table.learn(Experience(states[step], action, np.full((1, 1, 1), reward), states[step + 1], no, no), 0)
+        table.learn(Experience(states[step], action, np.array([[[reward, 0]]]), states[step + 1], no, no), 0)
     assert table.table.sum(1) == pytest.approx([0, 0, 0, 0, first, 0, 0, 0.6, 0])
 
 
@@ -91,7 +91,7 @@ def test_chase_bootstraps_through_a_capture():
     table, yes = learner_of(plan_of("chase", "fuzzy-q")), np.array([True])
     table.table[:] = 10.0
     obs = np.zeros((1, 1, 2), np.float32)
-    assert table.target(Experience(obs, obs, np.ones((1, 1, 1)), obs, yes, yes)) == pytest.approx([10.0])
+    assert table.target(Experience(obs, obs, np.array([[[1, 0]]]), obs, yes, yes)) == pytest.approx([10.0])
 
 
 def test_guided_dqn_stores_the_three_step_return_and_values_its_own_pick_by_the_target_network():

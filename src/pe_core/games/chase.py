@@ -28,7 +28,7 @@ class Chase(Game):
         "evader": ("random", "flee", "dodge"),
     }
     teachers: ClassVar[dict[str, str]] = {"pursuer": "pure"}
-    reward_terms: ClassVar[tuple[str, ...]] = ("bearing",)
+    reward_terms: ClassVar[tuple[str, ...]] = ("bearing", "capture")
     action_size: ClassVar[int] = 1
     walled: ClassVar[bool] = False
     bootstraps: ClassVar[bool] = True  # or the reward would pay for putting the capture off
@@ -48,6 +48,7 @@ class Chase(Game):
     start_x: float = Field(0.0, description="The middle of the evader's starts, from the pursuer (m).")
     start_y: float = Field(0.0, description="The same along y (m).")
     start_spread: float = Field(10.0, ge=0, description="It starts within this of there, on each axis (m).")
+    capture_reward: float = Field(0.0, description="For the pursuer, on a capture.")
 
     def team_sizes(self) -> dict[str, int]:
         """One of each."""
@@ -125,4 +126,8 @@ class Chase(Game):
         reward = 2.0 * math.exp(-bearing * bearing) - 1.0
         terms[PURSUER, 0] += reward
         terms[EVADER, 0] -= reward
-        return SUCCESS if distance(bodies[PURSUER], bodies[EVADER]) <= self.capture_distance else RUNNING
+        if distance(bodies[PURSUER], bodies[EVADER]) > self.capture_distance:
+            return RUNNING
+        terms[PURSUER, 1] += self.capture_reward
+        terms[EVADER, 1] -= self.capture_reward
+        return SUCCESS
