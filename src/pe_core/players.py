@@ -1,6 +1,5 @@
 """Who may play a team: a script, a policy file, or the user's own class."""
 
-import hashlib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
@@ -99,7 +98,7 @@ def identity(player: Player, spec: str | None) -> dict[str, Any]:
     """What a bag says of who played: the name given, and for a policy the SHA-256 of its file."""
     about: dict[str, Any] = {"player": spec or LEARNED}
     if isinstance(player, Policy):
-        about |= {"sha256": hashlib.sha256(player.to_bytes()).hexdigest(), "version": player.version}
+        about |= {"sha256": player.file_sha256, "version": player.version}
     return about
 
 

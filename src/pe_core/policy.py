@@ -1,5 +1,6 @@
 """A policy: one safetensors file that holds an actor and says what it fits. It runs on NumPy alone."""
 
+import hashlib
 import json
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -55,6 +56,8 @@ class Policy:
     """The scale of the noise (normal, or Gumbel among choices) that a policy node adds; `act` adds none."""
     provenance: dict[str, Any] = field(default_factory=dict)
     head: heads.HeadName = "plain"
+    file_sha256: str = field(default="", init=False)
+    """Of the bytes that it was read from, if it was. A changed copy has none."""
 
     @cached_property
     def lens(self) -> Lens:
@@ -175,6 +178,7 @@ class Policy:
             raise PeError(f"{origin} is not a pe policy file ({error!r:.80}).") from None
         if problems:
             raise PeError(f"{origin} cannot be used: {problems[0]}.")
+        object.__setattr__(policy, "file_sha256", hashlib.sha256(data).hexdigest())
         return policy
 
     def _faults(self) -> list[str]:

@@ -1,3 +1,4 @@
+import hashlib
 import resource
 from collections import Counter
 
@@ -37,6 +38,7 @@ def test_a_gazebo_run_is_reported_as_refereed_and_replays_alike(start_pe, linear
         recorded = result["robots"][f"{team}_0"]["recorded"]
         assert recorded.items() <= result["replayed"].items()
         assert ("sha256" in recorded) == (team == "pursuer")
+    assert summary["robots"]["pursuer_0"]["sha256"] == hashlib.sha256(policy.read_bytes()).hexdigest()
     assert replay(recording, "pursuer", "pure")[0]["differing"] > sum(ticks)
 
     counts = {name: topic["count"] for name, topic in info(tmp_path / "bag")["topics"].items()}
