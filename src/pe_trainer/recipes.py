@@ -1,4 +1,4 @@
-"""How each family of games is trained, where that differs from `tag`."""
+"""How each family of games is trained, where that differs from the settings' defaults."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -31,6 +31,7 @@ class Recipe:
 
 _SCRIPTS_ONLY = {"pool": {"scripts": 1.0}}
 _RECIPES = {
+    ("tag", "tuned"): Recipe("mappo"),
     ("pursuit", "tuned"): Recipe(
         "mappo",
         settings={"pool": {"ladder": 1.0}, "imitation_steps": 60_000, "review_every": 200_000},

@@ -45,7 +45,7 @@ class Settings(Config):
     imitation_steps: int = Field(20_000, ge=0, description="Steps in which the game's teacher is imitated.")
     critic_lead: int = Field(300, ge=0, description="Updates of the critics alone, before the actor moves.")
     pool: dict[str, Annotated[float, Field(ge=0)]] = Field(
-        {SCRIPTS: 0.6, CO_TRAINED: 0.25, PAST: 0.15},
+        {LADDER: 0.6, CO_TRAINED: 0.25, PAST: 0.15},
         description="Shares of the environments for `scripts`, `ladder`, `co-trained`, `past` or a POLICY.",
     )
     rival: str | None = Field(

@@ -47,7 +47,7 @@ def test_each_algorithm_learns_from_random_weights(algo, tmp_path):
 
 
 def test_an_evader_learns_to_exploit_a_frozen_team(tmp_path):
-    plan = make_plan("tag-wide", UNTAUGHT, team="evader", opponent="pure")
+    plan = make_plan("tag-wide", UNTAUGHT, algo="matd3", team="evader", opponent="pure")
     train(plan, Budget(steps=60_000), tmp_path, quiet=True)
     assert pe_core.evaluate(plan.game, "pure", str(tmp_path), episodes=300)["success_rate"] < 0.8
 
