@@ -43,7 +43,7 @@ setup(
         "onnxruntime>=1.17",
         "pettingzoo>=1.24",
         "psutil>=5.9",
-        "pyarrow>=16",
+        "pyarrow>=16,<26",  # later ones need NumPy 2, and do not declare it
         "pydantic>=2.7",
         "rosbags>=0.10",
         "ruamel.yaml>=0.17",
