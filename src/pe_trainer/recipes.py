@@ -41,9 +41,12 @@ _RECIPES = {
         },
     ),
     ("shadow", "tuned"): Recipe(
-        "p3c-maddpg",
-        {"match_weight": 0.4},
-        _SCRIPTS_ONLY | {"central": False, "gamma": 0.97, "imitation_steps": 100_000, "review_episodes": 200},
+        "matd3",
+        {"match_weight": 2.0},
+        _SCRIPTS_ONLY
+        | {"central": False, "gamma": 0.92, "exploration": 0.2, "critic_hidden": (64, 64)}
+        | {"imitation_steps": 50_000, "review_episodes": 100},
+        {"actor-critic": {"actor_lr": 3e-4, "critic_lead": 500, "anchor": 0.1}},
     ),
     ("shadow", "published"): Recipe(
         "p3c-maddpg",
