@@ -78,7 +78,11 @@ def guard(game: Shadow, view: Bodies, me: int, ax: float, ay: float) -> Pair:
             if index != me:
                 way = unit(other.x - own.x, other.y - own.y)
                 leaving = other.vx * way[0] + other.vy * way[1]
-                wanted = _brake(game, own, wanted, way, distance(own, other) - game.separation, leaving)
+                between = distance(own, other) - game.separation
+                if max(me, index) < game.pursuers:  # a teammate that is slowing will slow further
+                    leaving += REACTION_S * min(other.ax * way[0] + other.ay * way[1], 0.0)
+                    between -= game.caution
+                wanted = _brake(game, own, wanted, way, between, leaving)
         wanted = _brake(game, own, wanted, (nx, ny), gap - game.clearance, 0.0)
         wanted = _brake(game, own, wanted, (east, 0.0), gap_x - game.clearance, 0.0)
         wanted = _brake(game, own, wanted, (0.0, north), gap_y - game.clearance, 0.0)

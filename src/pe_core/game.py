@@ -23,6 +23,8 @@ class Layout:
     scalars: tuple[str, ...] = ()
     axis: str = "opponent_0.position"
     """The vector, if there is one of this name, along which the `sight` lens looks."""
+    spans: tuple[float, ...] = ()
+    """For each feature, the size from which a fuzzy rule counts it wholly positive. By default, 1."""
 
     @property
     def names(self) -> list[str]:

@@ -1,5 +1,6 @@
 """How the outputs of an actor's networks become an action."""
 
+from collections.abc import Sequence
 from functools import cache
 from itertools import product
 from typing import Literal
@@ -44,12 +45,13 @@ def peaks(inputs: int) -> Array:
     return np.array(list(product(np.linspace(-1, 1, FUZZY_SETS), repeat=inputs)), np.float32)
 
 
-def firing_strengths(inputs: Array) -> Array:
+def firing_strengths(inputs: Array, spans: Sequence[float] = ()) -> Array:
     """(..., rules), adding to 1.
 
-    Each input is negative, zero or positive: triangles that peak at -1, 0 and 1, level beyond the ends.
+    Each input is negative, zero or positive: triangles that peak at -1, 0 and 1 spans, level beyond.
     """
-    return np.maximum(1 - np.abs(inputs.clip(-1, 1)[..., None, :] - peaks(inputs.shape[-1])), 0).prod(-1)
+    held = (inputs / np.array(spans or 1, np.float32)).clip(-1, 1)
+    return np.maximum(1 - np.abs(held[..., None, :] - peaks(inputs.shape[-1])), 0).prod(-1)
 
 
 def blend(strengths: Array, picks: Array, levels: int) -> Array:

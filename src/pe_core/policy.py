@@ -90,7 +90,8 @@ class Policy:
         first, count = (member, 1) if member is not None and self.actors > 1 else (0, self.actors)
         if self.head == "fuzzy":
             values = self._outputs(np.repeat(inputs[..., None, :], self._networks, -2), 0, self._networks)
-            return heads.blend(heads.firing_strengths(inputs), values.argmax(-1), values.shape[-1]) + noise
+            strengths = heads.firing_strengths(inputs, self.game.layout(self.team).spans)
+            return heads.blend(strengths, values.argmax(-1), values.shape[-1]) + noise
         output = self._outputs(inputs, first, count)
         if self.head == "guided":
             output = heads.guided(output, self._outputs(inputs, self.actors + first, count))

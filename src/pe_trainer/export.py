@@ -145,7 +145,8 @@ def _squash(op: _Graph, policy: Policy, output: str, sight: tuple[str, str] | No
 
 def _blend(op: _Graph, policy: Policy, picks: str) -> str:
     """As `heads.blend` of the `heads.firing_strengths`."""
-    held = op("Transpose", op("Clip", INPUT, -1.0, 1.0), perm=[0, 2, 1])
+    spans = np.array(policy.game.layout(policy.team).spans or 1, np.float32)
+    held = op("Transpose", op("Clip", op("Div", INPUT, spans), -1.0, 1.0), perm=[0, 2, 1])
     degrees = op("Relu", op("Sub", 1.0, op("Abs", op("Sub", held, heads.peaks(policy.lens.size).T))))
     values = op("Sub", op("Mul", picks, 2.0 / (policy.layers[-1][1].shape[-1] - 1)), 1.0)
     return op("Clip", op("MatMul", op("ReduceProd", degrees, axes=[1]), values), -1.0, 1.0)

@@ -43,6 +43,7 @@ class Fuzzy(Learner):
 
     def _build(self) -> None:
         self.memory = self.parts["memory"] = Memory()
+        self._spans = self.game.layout(self.team).spans
 
     def policy(self, **about: Any) -> Policy:
         """Each rule picks its largest value."""
@@ -51,7 +52,7 @@ class Fuzzy(Learner):
     def explore(self, obs: Array) -> Array:
         """The blend of the rules' picks, which are kept for `learn`."""
         picks = self.memory["picks"] = self._pick(obs[:, 0])
-        return blend(firing_strengths(obs[:, 0]), picks, self.settings.levels)[:, None]
+        return blend(firing_strengths(obs[:, 0], self._spans), picks, self.settings.levels)[:, None]
 
     def values_by_rule(self, inputs: Array) -> Array:
         """(lanes, rules, levels)."""
@@ -67,12 +68,12 @@ class Fuzzy(Learner):
     def shares(self, experience: Experience) -> Array:
         """(lanes, rules, levels): each rule's firing strength, at its pick."""
         picked = np.eye(self.settings.levels, dtype=np.float32)[self.memory["picks"]]
-        return firing_strengths(experience.obs[:, 0])[..., None] * picked
+        return firing_strengths(experience.obs[:, 0], self._spans)[..., None] * picked
 
     def target(self, experience: Experience) -> Array:
         """(lanes,): r + discount * the rules' best values, weighted by their next firing strengths."""
         after = experience.next_obs[:, 0]
-        best = (firing_strengths(after) * self.values_by_rule(after).max(-1)).sum(-1)
+        best = (firing_strengths(after, self._spans) * self.values_by_rule(after).max(-1)).sum(-1)
         return self.rewards(experience.terms)[:, 0] + self.discounts(experience) * best
 
 

@@ -42,11 +42,11 @@ _RECIPES = {
     ),
     ("shadow", "tuned"): Recipe(
         "matd3",
-        {"match_weight": 2.0},
-        _SCRIPTS_ONLY
+        {"match_weight": 2.0, "distance_weight": 1.2, "penalty_weight": 1.0},
+        {"pool": {"random": 0.4, "potential": 0.1, "lookahead": 0.1, "jink": 0.4}}
         | {"central": False, "gamma": 0.92, "exploration": 0.2, "critic_hidden": (64, 64)}
-        | {"imitation_steps": 50_000, "review_episodes": 100},
-        {"actor-critic": {"actor_lr": 3e-4, "critic_lead": 500, "anchor": 0.1}},
+        | {"imitation_steps": 50_000, "review_episodes": 200},
+        {"actor-critic": {"actor_lr": 3e-4, "critic_lead": 500, "anchor": 0.3}},
     ),
     ("shadow", "published"): Recipe(
         "p3c-maddpg",
@@ -56,11 +56,13 @@ _RECIPES = {
         | {"review_every": 2400, "review_episodes": 5},
     ),
     ("chase", "tuned"): Recipe(
-        "matd3",
-        {"capture_reward": 30.0},
-        _SCRIPTS_ONLY
-        | {"hidden": (32, 32), "critic_hidden": (64, 64), "saturation": 1e-5, "review_every": 20_000},
-        {"actor-critic": {"actor_lr": 3e-3}, "fuzzy": {"envs": 64, "actor_lr": 0.01}},
+        "fuzzy-dqn",
+        {"capture_reward": 5.0},
+        _SCRIPTS_ONLY | {"hidden": (32, 32), "critic_hidden": (64, 64), "review_every": 20_000},
+        {
+            "actor-critic": {"actor_lr": 3e-3, "saturation": 1e-5},
+            "fuzzy": {"envs": 64, "actor_lr": 0.01, "review_episodes": 1000},
+        },
     ),
     ("chase", "published"): Recipe(
         "fuzzy-dqn",

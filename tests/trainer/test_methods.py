@@ -59,7 +59,7 @@ def test_each_agent_draws_in_proportion_to_its_own_errors():
 
 
 def test_firing_strengths_and_the_blend():
-    strengths = heads.firing_strengths(np.array([[0.25, -0.5], [3.0, 0.0]]))
+    strengths = heads.firing_strengths(np.array([[0.5, -0.5], [3.0, 0.0]]), spans=(2, 1))
     assert strengths.tolist() == [[0, 0, 0, 0.375, 0.375, 0, 0.125, 0.125, 0], [0, 0, 0, 0, 0, 0, 0, 1, 0]]
     picks = np.array([0, 0, 0, 4, 2, 0, 3, 0, 0])  # of -1, -0.5, 0, 0.5 and 1
     assert heads.blend(strengths, picks, 5).tolist() == [[0.375 + 0.0625 - 0.125], [-1]]
@@ -81,7 +81,7 @@ def test_a_dueling_network_takes_the_mean_advantage_away_and_its_policy_agrees()
         np.random.default_rng(0).normal(size=(9, 2)),
     )
     obs = obs.astype(np.float32)
-    blended = heads.blend(heads.firing_strengths(obs), dqn.values_by_rule(obs).argmax(-1), 3)
+    blended = heads.blend(heads.firing_strengths(obs, (0.125, 2)), dqn.values_by_rule(obs).argmax(-1), 3)
     assert Policy.from_bytes(dqn.policy().to_bytes()).act(obs[:, None])[:, 0] == pytest.approx(blended)
     make_constant(dqn.actor, [[5, 1, 2, 6]] * 9)
     assert dqn.values_by_rule(obs)[0, 0].tolist() == [3, 4, 8]

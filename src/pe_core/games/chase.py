@@ -61,7 +61,7 @@ class Chase(Game):
 
     def layout(self, team: str) -> Layout:  # noqa: ARG002
         """The angle from its heading to the other car (rad), and how fast that changes (rad/s)."""
-        return Layout(scalars=("bearing", "bearing_rate"))
+        return Layout(scalars=("bearing", "bearing_rate"), spans=(0.125, 2.0))
 
     def action_meaning(self, team: str) -> list[str]:
         """A steering angle."""

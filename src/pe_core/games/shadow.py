@@ -89,6 +89,7 @@ class Shadow(Game):
     )
     jink_speed: float = Field(1.0, gt=0, description="The speed at which `jink` circles (m/s).")
     safety_filter: bool = Field(True, description="Brake each craft before it breaks a constraint.")
+    caution: float = Field(0.4, ge=0, description="The further room that it leaves between teammates (m).")
     aids: bool = Field(
         True, description="Also observe velocities, and the nearness of obstacles and boundary."
     )
