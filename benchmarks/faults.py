@@ -41,8 +41,9 @@ Fault = Callable[[Floor], AbstractContextManager[float]]
 
 @contextmanager
 def key(place: str, keys: bytes, floor: Floor) -> Iterator[float]:
-    terminal, began_s = floor.terminals[place], time.monotonic()
+    terminal = floor.terminals[place]
     terminal.family()
+    began_s = time.monotonic()
     os.write(terminal.keyboard, keys) if keys else terminal.hang_up()
     yield began_s
     if keys != b" ":
@@ -221,7 +222,11 @@ def measure(floor: Floor, trials: int, parts: list[str]) -> None:
             print(
                 f"| {name} | {median(times_ms):.0f} | {max(times_ms):.0f} | {prompt} | {held} |", flush=True
             )
-            print(Counter(result.reasons for result in results), file=sys.stderr)
+            print(
+                *(f"{each:.0f}" for each in times_ms),
+                Counter(result.reasons for result in results),
+                file=sys.stderr,
+            )
 
 
 if __name__ == "__main__":
