@@ -101,7 +101,7 @@ def test_the_guide_leads_from_a_fleet_file_to_a_rehearsal_and_onnx(fleet, start_
     assert len(lines) == 4
     for line in lines:
         program = start_pe(
-            *line.replace("--steps 600000", "--seconds 1").replace("episodes 3", "episodes 1").split()
+            *line.replace("--steps 100000", "--seconds 1").replace("episodes 3", "episodes 1").split()
         )
         assert program.finish() == 0, program.output
     assert fleet.with_name("runs").joinpath("lab.onnx").exists()
