@@ -31,6 +31,7 @@ CONFIRM_S = 2.0
 
 _ADVICE_PERIOD_S = 0.25
 _DISCOVERY_S = 5.0
+_GAZEBO_START_S = 15.0
 
 
 class FloorReferee:
@@ -46,7 +47,8 @@ class FloorReferee:
         self._was_armed = self._carrying = self._unrecorded = False
         self._tick, self._true_contacts = 0, 0
         self._waiting: list[tuple[float, Callable[[], None]]] = []  # for all to be at rest, or until then
-        self._advice, self._advised, self._quiet_until_s = "", "", steady_s() + _DISCOVERY_S
+        self._advice, self._advised = "", ""
+        self._quiet_until_s = steady_s() + _DISCOVERY_S + rehearsal * _GAZEBO_START_S
         self._heartbeats = topics.HEARTBEAT.publisher(node)
         self._tracks = [topics.tracks(robot.name).publisher(node) for robot in fleet.robots]
         self._writer = convert.TracksWriter()
