@@ -39,12 +39,12 @@ _LOOPBACK_ONLY = ("-u", "FASTDDS_DEFAULT_PROFILES_FILE", "-u", "FASTRTPS_DEFAULT
 _WATCH_S = 0.5
 
 CUTS = {
-    "A Burger's link goes silent": ("cat", "station", "link set cat nomaster", "link set cat master air"),
+    "A Burger's link goes silent": ("cat", "station", "link set cat master void", "link set cat master air"),
     "A Burger's interface goes down": ("cat", "cat", "link set wlan down", "link set wlan up"),
     "A Create 3's link goes silent": (
         "mouse",
         "station",
-        "link set mouse nomaster",
+        "link set mouse master void",
         "link set mouse master air",
     ),
 }
@@ -71,7 +71,12 @@ class Lab:
 
     def build(self) -> None:
         self._add_host("station", "unshare", "--map-root-user")
-        self.ip("station", "link add air up type bridge mcast_snooping 0", "addr add 192.0.2.1/24 dev air")
+        self.ip(
+            "station",
+            "link add air up address 02:00:00:00:00:01 type bridge mcast_snooping 0",
+            "addr add 192.0.2.1/24 dev air",
+            "link add void type bridge",  # which is down. A port on no bridge would still reach the station
+        )
         for number, name in enumerate(ROBOTS, 2):
             self._add_host(name, *self._on("station"), "unshare")
             pair = f"link add {name} up master air type veth peer name wlan netns {self._hosts[name].pid}"
