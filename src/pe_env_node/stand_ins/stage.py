@@ -61,6 +61,10 @@ class Stage:
 
     def serve(self) -> None:
         for now_s in beats(self._node):
+            # rclpy starts again from its first subscription whenever the timeout changes. Short of
+            # time, the last base would then never hear a command.
+            for _ in self.bases:
+                self._node.executor.spin_once(0)
             self.step(now_s)
 
     def step(self, now_s: float) -> None:
