@@ -15,6 +15,7 @@ from __future__ import annotations
 import math
 from typing import TYPE_CHECKING
 
+from pe_core.errors import PeError
 from pe_core.geometry import FAR, TOLERANCE, clip, length, trim
 from pe_core.kernel import kernel
 from pe_core.sensing import COAST_S
@@ -29,6 +30,19 @@ BLIND_S = 0.35
 """A robot that has had no track of itself for longer than this stops."""
 
 LEVER_S = 0.5
+MAX_DELAY_S, MAX_SPEED, MAX_UNANSWERED_M = 0.7, 0.56, 0.25
+"""Past these, turns that are already on their way can carry a robot into what it does not yet face."""
+
+
+def check_within_reach(game: Pursuit) -> None:
+    """Refuse robots too fast, or too slow to answer, for the filter to keep apart."""
+    longest = min(MAX_DELAY_S, MAX_UNANSWERED_M / game.fastest)
+    if game.fastest > MAX_SPEED or game.worst_delay_s > longest + TOLERANCE:
+        raise PeError(
+            f"With their variations, these robots reach {game.fastest:.2f} m/s and answer within"
+            f" {game.worst_delay_s:.2f} s. The safety filter holds up to {MAX_SPEED:g} m/s, and at this speed"
+            f" {longest:.2f} s. Lower the speeds or delay_s, or study the game with safety_filter=false."
+        )
 
 
 @kernel

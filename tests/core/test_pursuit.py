@@ -46,7 +46,14 @@ def test_a_delay_of_a_tick_and_a_half_blends_two_commands():
 
 @pytest.mark.parametrize(
     "fields",
-    [{}, {"vary": True}, {"delay_s": 0.1, "track_loss": 0.1, "pose_noise": 0.01}, {"sensing_range": 0.8}],
+    [
+        {},
+        {"vary": True},
+        {"delay_s": 0.1, "track_loss": 0.1, "pose_noise": 0.01},
+        {"sensing_range": 0.8},
+        {"vary": True, "delay_s": 0.5},
+        {"vary": True, "delay_s": 0.2, "pursuer_speed": 0.5, "evader_speed": 0.5},
+    ],
 )
 @pytest.mark.parametrize("aim", ["wander", "ram"])
 def test_the_filter_lets_no_policy_touch_anything(fields, aim):
@@ -68,6 +75,15 @@ def test_the_filter_lets_no_policy_touch_anything(fields, aim):
 
 def test_the_filter_leaves_a_safe_command_alone():
     assert safe_command(GAME, view(), 0, Mind(), 0.15, 0.1) == (0.15, 0.1)
+
+
+@pytest.mark.parametrize(
+    "fields", [{"delay_s": 0.6}, {"evader_speed": 1}, {"delay_s": 0.5, "evader_speed": 0.5}]
+)
+def test_robots_that_the_filter_cannot_keep_apart_are_refused(fields):
+    with pytest.raises(pe_core.PeError, match="safety filter holds"):
+        GAME.replace(**fields)
+    assert not GAME.replace(safety_filter=False, **fields).safety_filter
 
 
 def test_the_filter_stops_a_robot_at_a_wall_or_with_no_track_of_itself():
