@@ -15,7 +15,6 @@ from __future__ import annotations
 import math
 from typing import TYPE_CHECKING
 
-from pe_core.errors import PeError
 from pe_core.geometry import FAR, TOLERANCE, clip, length, trim
 from pe_core.kernel import kernel
 from pe_core.sensing import COAST_S
@@ -30,19 +29,10 @@ BLIND_S = 0.35
 """A robot that has had no track of itself for longer than this stops."""
 
 LEVER_S = 0.5
-MAX_DELAY_S, MAX_SPEED, MAX_UNANSWERED_M = 0.7, 0.56, 0.25
-"""Past these, turns that are already on their way can carry a robot into what it does not yet face."""
-
-
-def check_within_reach(game: Pursuit) -> None:
-    """Refuse robots too fast, or too slow to answer, for the filter to keep apart."""
-    longest = min(MAX_DELAY_S, MAX_UNANSWERED_M / game.fastest)
-    if game.fastest > MAX_SPEED or game.worst_delay_s > longest + TOLERANCE:
-        raise PeError(
-            f"With their variations, these robots reach {game.fastest:.2f} m/s and answer within"
-            f" {game.worst_delay_s:.2f} s. The safety filter holds up to {MAX_SPEED:g} m/s, and at this speed"
-            f" {longest:.2f} s. Lower the speeds or delay_s, or study the game with safety_filter=false."
-        )
+SWERVE_S = 1.0
+"""Past this delay, two robots can both swing round and meet within it."""
+FORESEEN_S, FORESEEN_M, FORESEEN_SPEED = 0.6, 0.15, 0.55
+"""Up to this delay, distance within it, and speed, a robot's present motion tells where it will go."""
 
 
 @kernel
@@ -110,4 +100,15 @@ def _barrier(
     ahead, left = nx * cos + ny * sin, ny * cos - nx * sin
     closing = max(0.0, nx * own.vx + ny * own.vy, ahead * mind.command_0 * game.worst_gain)
     gap -= own.radius + own.slack + game.margin + own.top_speed * own.age_s + closing * game.worst_delay_s
+    gap -= _unforeseen_m(game, own.top_speed * game.worst_gain, length(own.vx, own.vy))
     return ahead, left, max(gap, 0.0) / (game.horizon_s * game.worst_gain)
+
+
+@kernel
+def _unforeseen_m(game: Pursuit, top: float, speed: float) -> float:
+    """How far turns already on their way may carry a slow-answering or fast robot, in any direction."""
+    late_m = max(top * game.worst_delay_s - min(top * FORESEEN_S, FORESEEN_M), 0.0)
+    return (
+        late_m * max(1.0, game.worst_delay_s / SWERVE_S) ** 2
+        + max(speed - FORESEEN_SPEED, 0.0) * game.horizon_s
+    )

@@ -51,8 +51,8 @@ def test_a_delay_of_a_tick_and_a_half_blends_two_commands():
         {"vary": True},
         {"delay_s": 0.1, "track_loss": 0.1, "pose_noise": 0.01},
         {"sensing_range": 0.8},
-        {"vary": True, "delay_s": 0.5},
-        {"vary": True, "delay_s": 0.2, "pursuer_speed": 0.5, "evader_speed": 0.5},
+        {"vary": True, "delay_s": 1.0},
+        {"vary": True, "delay_s": 0.2, "pursuer_speed": 1.0, "evader_speed": 1.0},
     ],
 )
 @pytest.mark.parametrize("aim", ["wander", "ram"])
@@ -77,15 +77,6 @@ def test_the_filter_leaves_a_safe_command_alone():
     assert safe_command(GAME, view(), 0, Mind(), 0.15, 0.1) == (0.15, 0.1)
 
 
-@pytest.mark.parametrize(
-    "fields", [{"delay_s": 0.6}, {"evader_speed": 1}, {"delay_s": 0.5, "evader_speed": 0.5}]
-)
-def test_robots_that_the_filter_cannot_keep_apart_are_refused(fields):
-    with pytest.raises(pe_core.PeError, match="safety filter holds"):
-        GAME.replace(**fields)
-    assert not GAME.replace(safety_filter=False, **fields).safety_filter
-
-
 def test_the_filter_stops_a_robot_at_a_wall_or_with_no_track_of_itself():
     assert safe_command(GAME, view(x=1.85), 0, Mind(), 0.16, 0.0) == pytest.approx((0, 0))
     assert safe_command(GAME, view(age_s=0.4), 0, Mind(), 0.16, 1.0) == (0, 0)
@@ -95,7 +86,7 @@ def test_beside_a_wall_the_filter_slows_a_robot_and_holds_back_only_a_turn_towar
     away, towards = (safe_command(GAME, view(x=1.8, yaw=0.8), 0, Mind(), 0.12, turn) for turn in (0.4, -0.4))
     assert 0 < away[0] < 0.12
     assert away[1] == pytest.approx(0.4)
-    assert -0.4 < towards[1] < 0
+    assert towards[1] == pytest.approx(0)
 
 
 @seeded

@@ -13,7 +13,7 @@ from pe_core.game import Layout
 from pe_core.games.hunt import Hunt, redefault
 from pe_core.geometry import FAR, clip, distance, length, wall_gap, wrap
 from pe_core.names import RobotName
-from pe_core.safety import check_within_reach, safe_command
+from pe_core.safety import safe_command
 from pe_core.scripted import HEADINGS
 from pe_core.state import (
     QUEUE_TICKS,
@@ -91,8 +91,6 @@ class Pursuit(Hunt):
             raise PeError(f"names must hold {self.robots} different names, one for each robot.")
         if self.worst_delay_s > (longest := (QUEUE_TICKS - 2) * self.tick_s):
             raise PeError(f"delay_s and vary_delay_s add up to more than the limit of {longest:g} s.")
-        if self.safety_filter:
-            check_within_reach(self)
         if self.capture_distance <= (least := 2 * self.body_radius + self.margin):
             raise PeError(
                 f"capture_distance must exceed {least:g} m, the nearest that robots may safely come."
