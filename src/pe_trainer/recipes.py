@@ -77,7 +77,7 @@ _RECIPES = {
     ),
     ("formation", "published"): Recipe(
         "guided-dqn",
-        {"sensing": False, "map": 1, "late_obstacles": 2},
+        {"sensing": False, "map": 1, "late_obstacles": 2, "late_episode": 1200},
         {"envs": 16, "episodes": 2000, "actor_lr": 1e-3, "critic_lr": 1e-3, "batch": 128, "buffer": 50_000}
         | {"warmup_steps": 5000, "steps_per_update": 16, "review_every": 5000, "review_episodes": 50},
         {"ppo": {"exploration": 1.0}, "actor-critic": {"exploration": 1.0}},

@@ -44,7 +44,7 @@ _FORMATION = Study(
         "double-dqn": "later, worse",
         "maddpg": "later, worse",
     },
-    budget=Budget(steps=400_000),
+    budget=Budget(steps=200_000),
     test_episodes=200,
     curves=_RETURN
     | {
@@ -111,12 +111,12 @@ STUDIES = {
     "escort": Study(
         game="escort",
         source="Fei, Huo and Li",
-        published={
-            "balanced-ppo": "solved in about 30 iterations",
-            "ippo": "unsolved after 100",
-            "mappo": "",
-        },
-        budget=Budget(steps=1_280_000),  # 100 iterations
+        published={"balanced-ppo": "solved in about 30 iterations", "ippo": "unsolved after 100"},
+        budget=Budget(steps=320_000),  # 100 iterations, far smaller than the paper's 128 workers made
+        overrides=(
+            *("algo.hidden=[64, 64]", "algo.critic_hidden=[64, 64]", "algo.actor_lr=7e-4"),
+            *("algo.envs=32", "algo.rollout_steps=3200", "algo.batch=800"),
+        ),
         test_episodes=200,
         curves={"role/runner": "Runners' return", "role/shielder": "Shielders' return"}
         | {"train/success": "Success in training"},

@@ -1,0 +1,88 @@
+"""The other papers' methods learn, their studies run, and their shipped policies hold."""
+
+import json
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+
+import pe_core
+from pe_bringup.cli import cli
+from pe_trainer.figures import settled_at
+from pe_trainer.folder import read_curves
+from pe_trainer.plan import Budget, make_plan
+from pe_trainer.training import train
+
+UNTAUGHT = "algo.imitation_steps=0 algo.critic_lead=0 algo.review_episodes=20 algo.review_every=10000"
+CHASE = "chase algo.envs=8 algo.pool={flee:\t1} time_limit_s=10"
+FORMATION = "formation agents=2 obstacles=0 width=4 height=4 algo.envs=32 algo.hidden=[32] algo.actor_lr=0.003"
+ESCORT = "escort runners=1 shielders=1 algo.envs=32 algo.rollout_steps=1024 algo.batch=512 algo.hidden=[16]"
+SHADOW = "shadow pursuers=1 algo.envs=32 algo.pool={random:\t1} algo.anchor=0 algo.actor_lr=0.003"
+SMALL = " algo.critic_hidden=[32]"
+
+
+@pytest.mark.parametrize(
+    ("algo", "setting", "steps", "term", "least"),
+    [
+        ("fuzzy-q", CHASE, 8_000, "bearing", 0.2),
+        ("fuzzy-q-lambda", CHASE, 8_000, "bearing", 0.2),
+        ("fuzzy-dqn", CHASE, 8_000, "bearing", 0.2),
+        ("fuzzy-ga", CHASE, 20_000, "bearing", 0.2),
+        ("double-dqn", FORMATION, 20_000, "progress", 0.04),
+        ("guided-dqn", FORMATION + " algo.guide_updates=100", 20_000, "progress", 0.04),
+        ("maddpg", FORMATION + SMALL, 20_000, "progress", 0.04),
+        ("mappo", FORMATION + SMALL + " algo.rollout_steps=1024 algo.batch=256", 20_000, "progress", 0.04),
+        ("ippo", ESCORT + SMALL, 20_000, "approach", 0.005),
+        ("balanced-ppo", ESCORT + SMALL, 20_000, "approach", 0.005),
+        ("per-maddpg", SHADOW + SMALL, 15_000, "distance", -2.9),
+        ("p3c-maddpg", SHADOW + SMALL, 15_000, "distance", -2.9),
+    ],
+)
+def test_each_method_learns_from_nothing(tmp_path, algo, setting, steps, term, least):
+    game, *overrides = f"{setting} {UNTAUGHT}".split(" ")
+    plan = make_plan(game, overrides, algo=algo)
+    train(plan, Budget(steps=steps), tmp_path, quiet=True, keep={"first.safetensors": 0.0})
+
+    def earned(file):
+        """The term's mean for each decision, over the first 30."""
+        other = plan.game.other_team(plan.team)
+        env = pe_core.make(plan.game, 64, scripts={other: next(iter(plan.settings.pool))} if other else None)
+        policy, obs, terms = pe_core.load_policy(tmp_path / f"{file}.safetensors"), env.reset(), []
+        for _ in range(30):
+            step = env.step({plan.team: policy.act(obs[plan.team])})
+            obs, terms = step.obs, [*terms, step.terms[plan.team]]
+        return np.mean(terms, axis=(0, 1, 2))[plan.game.reward_terms.index(term)]
+
+    assert earned("first") < least < earned("last")
+    assert read_curves(tmp_path)[-1]["updates"] > 100
+
+
+def test_a_curve_has_settled_once_it_stays_near_its_end():
+    assert settled_at(np.arange(10, 70, 10), np.array([0, 9, 5, 9, 11, 10])) == 40
+
+
+@pytest.mark.parametrize(
+    ("study", "steps", "settings", "method", "figure"),
+    [
+        ("shadow", 1300, ["warmup_steps=1000", "gamma=0.5"], "p3c-maddpg", "overestimate"),
+        ("chase", 400, ["envs=4"], "fuzzy-ga", "episodes"),
+        ("formation", 600, ["warmup_steps=300"], "guided-dqn", "summed_q"),
+        ("escort", 1000, ["envs=4", "rollout_steps=400", "hidden=[8]", "critic_hidden=[8]"], "ippo", "return"),
+    ],
+)
+def test_a_study_writes_its_table_curves_and_paths(tmp_path, study, steps, settings, method, figure):
+    words = ["reproduce", study, f"--out={tmp_path}", f"--steps={steps}", "--seeds=1", "--jobs=1", "--json"]
+    result = CliRunner().invoke(cli, words + [f"--set=algo.{s}" for s in settings], catch_exceptions=False)
+    methods = json.loads(result.stdout)["methods"]
+    assert np.isfinite(methods[method][figure]["mean"])
+    assert len({figures["env_steps"]["mean"] for figures in methods.values()}) == 1
+    assert method in (tmp_path / "table.md").read_text()
+    assert all((tmp_path / f"{name}.png").stat().st_size > 10_000 for name in ("curves", "paths"))
+
+
+@pytest.mark.parametrize(
+    ("name", "rate"),
+    [("shadow", 0.88), ("chase", 0.98), ("formation", 0.94), ("formation-6", 0.9), ("escort", 0.95)],
+)
+def test_shipped_teams_hold_the_ladder(name, rate):
+    assert pe_core.evaluate(pe_core.load_game(name), episodes=200)["success_rate"] >= rate
