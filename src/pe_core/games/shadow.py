@@ -87,7 +87,7 @@ class Shadow(Game):
     obstacles: tuple[Polygon, ...] = Field(
         OBSTACLES, min_length=1, max_length=16, description="Polygons, each a list of `[x, y]` corners."
     )
-    jink_speed: float = Field(1.0, gt=0, description="The speed at which `jink` circles (m/s).")
+    jink_speed: float = Field(0.8, gt=0, description="The speed at which `jink` circles (m/s).")
     safety_filter: bool = Field(True, description="Brake each craft before it breaks a constraint.")
     caution: float = Field(0.4, ge=0, description="The further room that it leaves between teammates (m).")
     aids: bool = Field(
