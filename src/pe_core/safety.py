@@ -29,8 +29,6 @@ BLIND_S = 0.35
 """A robot that has had no track of itself for longer than this stops."""
 
 LEVER_S = 0.5
-SWERVE_S = 1.0
-"""Past this delay, two robots can both swing round and meet within it."""
 FORESEEN_S, FORESEEN_M, FORESEEN_SPEED = 0.6, 0.15, 0.55
 """Up to this delay, distance within it, and speed, a robot's present motion tells where it will go."""
 
@@ -49,8 +47,9 @@ def safe_command(game: Pursuit, view: Bodies, me: int, mind: Mind, speed: float,
 
     # The axle goes where the robot points when the command arrives, whatever turn it asks for.
     lag_s = game.worst_delay_s + game.tick_s
-    swing_left = lag_s * max(own.turn, mind.command_1, 0.0)
-    swing_right = lag_s * max(-own.turn, -mind.command_1, 0.0)
+    unforeseen = game.top_turn * _unforeseen_s(game)
+    swing_left = lag_s * max(own.turn, mind.command_1, 0.0) + unforeseen
+    swing_right = lag_s * max(-own.turn, -mind.command_1, 0.0) + unforeseen
     limit = speed
     slack = FAR
     for index in range(WALLS + len(view)):
@@ -100,15 +99,12 @@ def _barrier(
     ahead, left = nx * cos + ny * sin, ny * cos - nx * sin
     closing = max(0.0, nx * own.vx + ny * own.vy, ahead * mind.command_0 * game.worst_gain)
     gap -= own.radius + own.slack + game.margin + own.top_speed * own.age_s + closing * game.worst_delay_s
-    gap -= _unforeseen_m(game, own.top_speed * game.worst_gain, length(own.vx, own.vy))
+    gap -= own.top_speed * _unforeseen_s(game)
+    gap -= max(length(own.vx, own.vy) - FORESEEN_SPEED, 0.0) * game.horizon_s
     return ahead, left, max(gap, 0.0) / (game.horizon_s * game.worst_gain)
 
 
 @kernel
-def _unforeseen_m(game: Pursuit, top: float, speed: float) -> float:
-    """How far turns already on their way may carry a slow-answering or fast robot, in any direction."""
-    late_m = max(top * game.worst_delay_s - min(top * FORESEEN_S, FORESEEN_M), 0.0)
-    return (
-        late_m * max(1.0, game.worst_delay_s / SWERVE_S) ** 2
-        + max(speed - FORESEEN_SPEED, 0.0) * game.horizon_s
-    )
+def _unforeseen_s(game: Pursuit) -> float:
+    """For how long commands already on their way may turn and carry the robot in any direction."""
+    return max(game.worst_delay_s - min(FORESEEN_S, FORESEEN_M / game.fastest), 0.0)
