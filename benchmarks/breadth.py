@@ -1,0 +1,164 @@
+"""Times every game, algorithm and command, at a small and a large size.
+
+python benchmarks/breadth.py [start] [games] [algorithms] [graphs] [teams] [commands]
+"""
+
+import json
+import os
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory, TemporaryFile
+from typing import Any, NamedTuple
+
+os.environ["OMP_NUM_THREADS"] = "1"
+
+import click
+import psutil
+from contestants.rules import rate
+
+import pe_core
+from pe_core.games import PRESETS
+from pe_trainer.settings import ALGORITHMS, algorithms_for
+
+Rows = Iterator[tuple[Any, ...]]
+
+
+class Cost(NamedTuple):
+    """Of one `pe` command and all that it starts."""
+
+    wall_s: float
+    cpu_s: float
+    megabytes: float  # at the peak, with shared pages counted once
+    result: dict[str, Any]
+
+
+def pe(line: str) -> Cost:
+    began, before, peak = time.monotonic(), sum(os.times()[2:4]), 0
+    with TemporaryFile("w+") as output, TemporaryFile("w+") as errors:
+        process = psutil.Popen(
+            [sys.executable, "-m", "pe_bringup", *line.split()], stdout=output, stderr=errors
+        )
+        while True:
+            with suppress(psutil.TimeoutExpired):
+                status = process.wait(1.0)
+                break
+            with suppress(psutil.Error):
+                peak = max(peak, sum(p.memory_full_info().pss for p in (process, *process.children(True))))
+        output.seek(0)
+        errors.seek(0)
+        if status:
+            raise click.ClickException(f"pe {line} failed:\n{errors.read()[-2000:]}")
+        result = json.load(output) if "--json" in line else {}
+    return Cost(time.monotonic() - began, sum(os.times()[2:4]) - before, peak / 1e6, result)
+
+
+def scripts(game: pe_core.Game) -> dict[str, str]:
+    return {team: game.scripts[team][-1] for team in game.teams}
+
+
+def scripted(game: pe_core.Game) -> str:
+    return " ".join(map(" ".join, zip(("--policy", "--opponent"), scripts(game).values(), strict=False)))
+
+
+def start() -> Rows:
+    yield "Command", "Seconds, median of 5"
+    for line in ("--help", "eval pursuit", "run pursuit --episodes 1 --set time_limit_s=0.1"):
+        pe(line)
+        yield f"`pe {line}`", f"{median(pe(line).wall_s for _ in range(5)):.2f}"
+
+
+def games() -> Rows:
+    yield "Game", "Steps/s, 7 environments", "3,000 environments", "`pe eval`, 300 episodes"
+    for name, game in PRESETS.items():
+        envs = [pe_core.make(game, size, scripts=scripts(game)) for size in (7, 3000)]
+        rates = [f"{rate(lambda env=env: len(env.step({}).success), 0.3):,.0f}" for env in envs]
+        yield f"`{name}`", *rates, f"{pe(f'eval {name} {scripted(game)} --episodes 300').cpu_s:.1f} s"
+
+
+def algorithms() -> Rows:
+    from contestants.with_pe import trainer
+
+    yield "Algorithm", "Game", "Steps/s, 24 environments", "700 environments"
+    for algo in ALGORITHMS:
+        name = next(
+            name for name, game in PRESETS.items() if algo in algorithms_for(game, game.check_team(None))
+        )
+        rates = []
+        for envs in (24, 700):
+            learner, turn = trainer({"envs": envs, "imitation_steps": 0, "critic_lead": 0}, name, algo=algo)
+            while not learner.updates:
+                turn()
+            rates.append(f"{rate(turn, 1.5):,.0f}")
+        yield f"`{algo}`", f"`{name}`", *rates
+
+
+def graphs() -> Rows:
+    yield "Game", "Nodes", "Times real time, built-in", "Gazebo"
+    for name, game in PRESETS.items():
+        cells = ["-", "-"]
+        for column, sim in enumerate(("builtin", "gazebo")[: 1 if game.model == "point_mass" else 2]):
+            cost = pe(f"run {name} --sim {sim} {scripted(game)} --episodes 3 --json")
+            cells[column] = f"{cost.result['real_time_factor']:.0f}"
+        yield f"`{name}`", game.robots + 1, *cells
+
+
+def teams() -> Rows:
+    yield "Pursuers", "Observed numbers", "Training: µs a step", "MB", "Gazebo graph: ms a tick", "MB"
+    for count, side in ((3, 4), (10, 7), (30, 12)):
+        sizes = f"--set pursuers={count} --set width={side} --set height={side}"
+        game = pe_core.load_game("pursuit", sizes.split()[1::2])
+        trained = pe(f"train pursuit {sizes} --steps 40000 --out team-{count} --json")
+        run = pe(f"run pursuit {sizes} --policy team-{count} --episodes 1 --json")
+        yield (
+            count,
+            sum(len(own) * game.features[team] for team, own in game.teams.items()),
+            f"{1e6 * trained.result['seconds'] / trained.result['env_steps']:.0f}",
+            f"{trained.megabytes:.0f}",
+            f"{1e3 * game.tick_s / run.result['real_time_factor']:.1f}",
+            f"{run.megabytes:.0f}",
+        )
+
+
+def commands() -> Rows:
+    yield "Command", "N", "CPU seconds"
+    for line, sizes in (
+        ("eval pursuit --opponent lookahead --episodes N", (30, 5000)),
+        ("train tag --steps N --out run-N", (3000, 100_000)),
+        ("export run-N --out run-N.onnx", (3000, 100_000)),
+        ("run pursuit --sim builtin --episodes N --record bag-N", (1, 15)),
+        ("bag report bag-N --out bag-N.html", (1, 15)),
+        ("bag replay bag-N", (1, 15)),
+        ("reproduce tag --seeds 1 --jobs 1 --steps N --out study-N", (3000, 30_000)),
+    ):
+        costs = [f"{pe(line.replace('N', str(size))).cpu_s:.1f}" for size in sizes]
+        yield (
+            f"`pe {line.partition(' --out')[0]}`",
+            "; ".join(f"{size:,}" for size in sizes),
+            "; ".join(costs),
+        )
+
+
+TABLES = {table.__name__: table for table in (start, games, algorithms, graphs, teams, commands)}
+
+
+@click.command(help=__doc__)
+@click.argument("tables", nargs=-1, type=click.Choice(list(TABLES)))
+def main(tables: tuple[str, ...]) -> None:
+    home = Path.cwd()
+    with TemporaryDirectory() as scratch:
+        os.chdir(scratch)
+        for name in tables or TABLES:
+            for number, cells in enumerate(TABLES[name]()):
+                click.echo(
+                    f"| {' | '.join(map(str, cells))} |" + f"\n{'| --- ' * len(cells)}|" * (number == 0)
+                )
+            click.echo()
+        os.chdir(home)
+
+
+if __name__ == "__main__":
+    main()

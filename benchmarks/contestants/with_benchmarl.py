@@ -1,0 +1,179 @@
+"""BenchMARL's learners, on this project's batched simulator."""
+
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from tempfile import TemporaryDirectory
+from types import SimpleNamespace
+from typing import Any
+
+import torch
+from benchmarl.algorithms import MaddpgConfig, MappoConfig
+from benchmarl.environments.vmas.common import VmasClass
+from benchmarl.experiment import Callback, Experiment, ExperimentConfig
+from benchmarl.models import MlpConfig
+from tensordict import TensorDict
+from torchrl.data import Bounded, Composite, Unbounded
+from torchrl.envs import EnvBase, ExplorationType, set_exploration_type
+
+import pe_core
+from contestants import rules
+
+REWARD_SCALE = 0.1
+_QUIET = {"evaluation": False, "render": False, "loggers": [], "create_json": False, "max_n_frames": 10**9}
+
+
+class Tag(EnvBase):
+    """The simulator as a TorchRL environment. It restarts finished episodes itself."""
+
+    def __init__(self, envs: int, seed: int, scripts: dict[str, str]) -> None:
+        super().__init__(batch_size=[envs])
+        self._env = pe_core.make(rules.GAME, envs, seed, scripts=scripts)
+        self._obs, game = self._env.reset(), self._env.game
+        self.group_map = {
+            team: [game.robot_names[k] for k in own]
+            for team, own in game.teams.items()
+            if team not in scripts
+        }
+
+        def by_team(key: str, spec: Callable[[str, tuple[int, int]], Any]) -> Composite:
+            shapes = {team: (envs, len(own)) for team, own in self.group_map.items()}
+            specs = {team: Composite({key: spec(team, shape)}, shape=shape) for team, shape in shapes.items()}
+            return Composite(specs, shape=[envs])
+
+        self.observation_spec = by_team("observation", lambda t, shape: Unbounded((*shape, game.features[t])))
+        self.action_spec = by_team("action", lambda _, shape: Bounded(-1, 1, (*shape, 2)))
+        self.reward_spec = by_team("reward", lambda _, shape: Unbounded((*shape, 1)))
+
+    def _pack(self, obs: Any, reward: Any = None, **flags: Any) -> TensorDict:
+        data = TensorDict(
+            {name: torch.tensor(flag[:, None]) for name, flag in flags.items()}, self.batch_size
+        )
+        for team in self.group_map:
+            data[team] = TensorDict({"observation": torch.tensor(obs[team])}, obs[team].shape[:2])
+            if reward:
+                data[team, "reward"] = torch.tensor(REWARD_SCALE * reward[team][..., None])
+        return data
+
+    def _reset(self, _: TensorDict | None) -> TensorDict:
+        return self._pack(self._obs)
+
+    def _step(self, data: TensorDict) -> TensorDict:
+        step = self._env.step({team: data[team, "action"].numpy() for team in self.group_map})
+        self._obs = step.obs
+        return self._pack(
+            step.final_obs, step.reward, terminated=step.terminated, done=step.terminated | step.truncated
+        )
+
+    def _set_seed(self, _: int | None) -> None:
+        pass
+
+
+class Task(VmasClass):
+    """Its specs are read as a VMAS environment's are."""
+
+    def get_env_fun(self, num_envs: int, seed: int, **_: Any) -> Callable[[], EnvBase]:
+        return lambda: Tag(num_envs, seed, self.config["scripts"])
+
+
+class Until(Callback):
+    """Ends the experiment once `done(experiment)`, which it asks after each collection."""
+
+    def __init__(self, done: Callable[[Experiment], bool]) -> None:
+        super().__init__()
+        self._done = done
+
+    def on_batch_collected(self, _: TensorDict) -> None:
+        if self._done(self.experiment):
+            raise StopIteration
+
+    def __getstate__(self) -> dict[str, Any]:
+        """BenchMARL pickles its callbacks, to restore a run."""
+        return {}
+
+
+def train(
+    algorithm: Any,
+    settings: dict[str, Any],
+    opponent: str | None,
+    done: Any,
+    seed: int = 0,
+    critic: int = rules.WIDTH,
+) -> None:
+    config = ExperimentConfig.get_from_yaml()
+    models = [MlpConfig([width] * 2, torch.nn.Linear, torch.nn.ReLU) for width in (rules.WIDTH, critic)]
+    task = Task("tag", {"scripts": {"evader": opponent} if opponent else {}, "max_steps": 30})
+    with TemporaryDirectory() as folder, suppress(StopIteration):
+        vars(config).update(_QUIET, save_folder=folder, **settings)
+        Experiment(task, algorithm, models[0], seed, config, models[1], [Until(done)]).run()
+
+
+def frames_per_second(algorithm: Any, settings: dict[str, Any], opponent: str | None) -> float:
+    marks: list[tuple[float, int]] = []
+
+    def done(experiment: Experiment) -> bool:
+        marks.append((time.process_time(), experiment.total_frames))
+        return len(marks) > 2 and marks[-1][0] - marks[1][0] > rules.TIMED_S
+
+    train(algorithm, settings, opponent, done)
+    return (marks[-1][1] - marks[1][1]) / (marks[-1][0] - marks[1][0])
+
+
+def off_policy(envs: int, frames: int, frames_per_update: int, batch: int) -> dict[str, Any]:
+    return {
+        "off_policy_n_envs_per_worker": envs,
+        "off_policy_collected_frames_per_batch": frames,
+        "off_policy_n_optimizer_steps": frames // frames_per_update,
+        "off_policy_train_batch_size": batch,
+    }
+
+
+def on_policy(envs: int) -> dict[str, Any]:
+    return {
+        "on_policy_n_envs_per_worker": envs,
+        "on_policy_collected_frames_per_batch": rules.MAPPO_ROLLOUT,
+        "on_policy_n_minibatch_iters": rules.MAPPO_EPOCHS,
+        "on_policy_minibatch_size": rules.MAPPO_BATCH,
+    }
+
+
+def maddpg() -> float:
+    algorithm = MaddpgConfig.get_from_yaml()
+    algorithm.share_param_critic = False
+    settings = off_policy(1000, 2000, rules.FRAMES_PER_UPDATE, rules.MADDPG_BATCH)
+    return frames_per_second(algorithm, settings | {"share_policy_params": False}, None)
+
+
+def mappo() -> float:
+    return frames_per_second(MappoConfig.get_from_yaml(), on_policy(rules.MAPPO_ENVS), "random")
+
+
+def race_with(algorithm: Any, settings: dict[str, Any], seed: int, limit_s: float) -> dict[str, Any]:
+    clocks: list[rules.Race] = []
+
+    def done(experiment: Experiment) -> bool:
+        def act(obs: Any) -> Any:
+            seen = TensorDict({"observation": torch.tensor(obs)}, obs.shape[:2])
+            with torch.no_grad(), set_exploration_type(ExplorationType.DETERMINISTIC):
+                return experiment.policy(TensorDict({"pursuer": seen}, len(obs)))["pursuer", "action"].numpy()
+
+        clocks[:] = clocks or [rules.Race(limit_s)]
+        return clocks[0].is_over(lambda: SimpleNamespace(act=act))
+
+    train(algorithm, settings | {"gamma": 0.95}, rules.OPPONENT, done, seed, critic=128)
+    return clocks[0].result()
+
+
+def race_maddpg(seed: int, limit_s: float) -> dict[str, Any]:
+    """Near this project's tuned settings."""
+    noise = {"exploration_eps_init": 0.3, "exploration_eps_end": 0.3, "exploration_anneal_frames": 1}
+    settings = off_policy(1024, 2048, 64, 256) | noise | {"lr": 1e-3, "polyak_tau": 0.02}
+    return race_with(MaddpgConfig.get_from_yaml(), settings, seed, limit_s)
+
+
+def race_mappo(seed: int, limit_s: float) -> dict[str, Any]:
+    return race_with(MappoConfig.get_from_yaml(), on_policy(1024) | {"lr": 2e-3}, seed, limit_s)
+
+
+if __name__ == "__main__":
+    rules.serve({work.__name__: work for work in (maddpg, mappo, race_maddpg, race_mappo)})
