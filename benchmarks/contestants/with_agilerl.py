@@ -7,7 +7,8 @@ import torch
 from agilerl.algorithms import MADDPG
 from agilerl.components.data import MultiAgentTransition, transition_to_tensordict
 from agilerl.components.replay_buffer import ReplayBuffer
-from gymnasium.spaces import Box
+from agilerl.networks import ContinuousQNetwork, DeterministicActor
+from gymnasium.spaces import Box, Dict
 
 import pe_core
 from contestants import rules
@@ -23,22 +24,33 @@ def by_agent(by_team: dict[str, Any]) -> dict[str, Any]:
 def maddpg() -> float:
     env, memory = pe_core.make(rules.GAME, ENVS), ReplayBuffer(1_000_000)
     obs = by_agent(env.reset())
-    # Its networks always have an encoder and a head. These are the smallest with two hidden layers of WIDTH.
+    seen = [Box(-np.inf, np.inf, own.shape[1:]) for own in obs.values()]
+    acts = [Box(-1, 1, (2,)) for _ in NAMES]
+    # Its networks always have an encoder and a head. These sizes give as many weights as two plain layers.
     layer = {"hidden_size": [rules.WIDTH], "layer_norm": False}
+    actors = [
+        DeterministicActor(
+            own, act, encoder_config=dict(layer), head_config=dict(layer), latent_dim=rules.WIDTH // 2
+        )
+        for own, act in zip(seen, acts, strict=True)
+    ]
+    joint = Dict(dict(zip(NAMES, seen, strict=True))), Box(-1, 1, (2 * len(NAMES),))
+    critics = [ContinuousQNetwork(*joint, head_config=dict(layer), latent_dim=rules.WIDTH) for _ in NAMES]
     learner = MADDPG(
-        [Box(-np.inf, np.inf, seen.shape[1:]) for seen in obs.values()],
-        [Box(-1, 1, (2,)) for _ in NAMES],
+        seen,
+        acts,
         list(NAMES),
         O_U_noise=False,
         vect_noise_dim=ENVS,
-        net_config={"latent_dim": 16, "encoder_config": dict(layer), "head_config": dict(layer)},
+        actor_networks=actors,
+        critic_networks=critics,
         batch_size=rules.MADDPG_BATCH,
     )
 
     def work() -> int:
         action = learner.get_action(obs)[1]
-        joint = np.stack([action[name] for name in NAMES], 1)
-        step = env.step({"pursuer": joint[:, :3], "evader": joint[:, 3:]})
+        both = np.stack([action[name] for name in NAMES], 1)
+        step = env.step({"pursuer": both[:, :3], "evader": both[:, 3:]})
         ends = dict.fromkeys(NAMES, step.terminated)
         transition = transition_to_tensordict(
             MultiAgentTransition(
