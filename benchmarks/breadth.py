@@ -65,10 +65,11 @@ def scripted(game: pe_core.Game) -> str:
 
 
 def start() -> Rows:
-    yield "Command", "Seconds, median of 5"
-    for line in ("--help", "eval pursuit", "run pursuit --episodes 1 --set time_limit_s=0.1"):
+    yield "Command", "Wall seconds, median of 3", "CPU seconds"
+    for line in ("--help", "eval pursuit --episodes 1", "run pursuit --episodes 1 --set time_limit_s=0.1"):
         pe(line)
-        yield f"`pe {line}`", f"{median(pe(line).wall_s for _ in range(5)):.2f}"
+        costs = [pe(line)[:2] for _ in range(3)]
+        yield f"`pe {line}`", *(f"{median(column):.2f}" for column in zip(*costs, strict=True))
 
 
 def games() -> Rows:
@@ -92,7 +93,7 @@ def algorithms() -> Rows:
             learner, turn = trainer({"envs": envs, "imitation_steps": 0, "critic_lead": 0}, name, algo=algo)
             while not learner.updates:
                 turn()
-            rates.append(f"{rate(turn, 1.5):,.0f}")
+            rates.append(f"{rate(turn, 1.0):,.0f}")
         yield f"`{algo}`", f"`{name}`", *rates
 
 
@@ -101,24 +102,25 @@ def graphs() -> Rows:
     for name, game in PRESETS.items():
         cells = ["-", "-"]
         for column, sim in enumerate(("builtin", "gazebo")[: 1 if game.model == "point_mass" else 2]):
-            cost = pe(f"run {name} --sim {sim} {scripted(game)} --episodes 3 --json")
+            cost = pe(f"run {name} --sim {sim} {scripted(game)} --episodes 2 --patience 60 --json")
             cells[column] = f"{cost.result['real_time_factor']:.0f}"
         yield f"`{name}`", game.robots + 1, *cells
 
 
 def teams() -> Rows:
-    yield "Pursuers", "Observed numbers", "Training: µs a step", "MB", "Gazebo graph: ms a tick", "MB"
+    yield "Pursuers", "Observed numbers", "Training: CPU s", "MB", "Gazebo graph: CPU s", "MB"
     for count, side in ((3, 4), (10, 7), (30, 12)):
         sizes = f"--set pursuers={count} --set width={side} --set height={side}"
         game = pe_core.load_game("pursuit", sizes.split()[1::2])
-        trained = pe(f"train pursuit {sizes} --steps 40000 --out team-{count} --json")
-        run = pe(f"run pursuit {sizes} --policy team-{count} --episodes 1 --json")
+        brief = "--steps 20000 --set algo.imitation_steps=0 --set algo.review_episodes=20"
+        trained = pe(f"train pursuit {sizes} {brief} --out team-{count}")
+        run = pe(f"run pursuit {sizes} --policy team-{count} --episodes 1 --set time_limit_s=5 --patience 60")
         yield (
             count,
             sum(len(own) * game.features[team] for team, own in game.teams.items()),
-            f"{1e6 * trained.result['seconds'] / trained.result['env_steps']:.0f}",
+            f"{trained.cpu_s:.1f}",
             f"{trained.megabytes:.0f}",
-            f"{1e3 * game.tick_s / run.result['real_time_factor']:.1f}",
+            f"{run.cpu_s:.1f}",
             f"{run.megabytes:.0f}",
         )
 
@@ -127,12 +129,12 @@ def commands() -> Rows:
     yield "Command", "N", "CPU seconds"
     for line, sizes in (
         ("eval pursuit --opponent lookahead --episodes N", (30, 5000)),
-        ("train tag --steps N --out run-N", (3000, 100_000)),
-        ("export run-N --out run-N.onnx", (3000, 100_000)),
-        ("run pursuit --sim builtin --episodes N --record bag-N", (1, 15)),
-        ("bag report bag-N --out bag-N.html", (1, 15)),
-        ("bag replay bag-N", (1, 15)),
-        ("reproduce tag --seeds 1 --jobs 1 --steps N --out study-N", (3000, 30_000)),
+        ("train tag --steps N --out run-N", (3000, 60_000)),
+        ("export run-N --out run-N.onnx", (3000, 60_000)),
+        ("run pursuit --sim builtin --patience 60 --episodes N --record bag-N", (1, 8)),
+        ("bag report bag-N --out bag-N.html", (1, 8)),
+        ("bag replay bag-N", (1, 8)),
+        ("reproduce tag --seeds 1 --jobs 1 --steps N --out study-N", (1000, 10_000)),
     ):
         costs = [f"{pe(line.replace('N', str(size))).cpu_s:.1f}" for size in sizes]
         yield (

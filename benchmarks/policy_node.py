@@ -48,12 +48,14 @@ def measure(policy: str | None) -> None:
     with open_node("policy", "/pursuer_0") as node:
         player = PolicyNode(node, Pilot(game, 0, load_player(game, "pursuer", policy)))
         for data in record_tracks():
-            started = time.perf_counter()
+            started = np.array([time.perf_counter(), time.thread_time()])
             player.on_tracks(deserialize_message(data, kind))
-            times_ms.append(1e3 * (time.perf_counter() - started))
+            times_ms.append(1e3 * ([time.perf_counter(), time.thread_time()] - started))
         megabytes = psutil.Process().memory_info().rss / 1e6
-    median, p99 = np.percentile(times_ms, (50, 99))
-    print(f"{len(times_ms)} steps: median {median:.2f} ms, 99th percentile {p99:.2f} ms")
+    for clock, (median, p99) in zip(
+        ("wall", "CPU"), np.percentile(times_ms, (50, 99), axis=0).T, strict=True
+    ):
+        print(f"{len(times_ms)} steps, {clock} time: median {median:.2f} ms, 99th percentile {p99:.2f} ms")
     print(f"resident memory {megabytes:.0f} MB")
     print("heavy imports:", ", ".join(sys.modules.keys() & {"torch", "numba"}) or "none")
 
