@@ -73,6 +73,7 @@ class Formation(Stepping):
     sensing: bool = Field(True, description="Observe nearby obstacles, rather than the joint state alone.")
     collision_reward: float = Field(-1.0, description="For a robot that collides.")
     broken_reward: float = Field(-1.0, description="Each step, for a robot that has left its slot.")
+    stray_reward: float = Field(0.0, description="The same, whether or not the team has formed yet.")
     arrival_reward: float = Field(1.0, description="Once, for a robot that arrives.")
     progress_reward: float = Field(0.0, description="For each metre nearer to its goal.")
 
@@ -313,7 +314,9 @@ class Formation(Stepping):
             before, arrived = length(drive.from_x - goal.x, drive.from_y - goal.y), self.arrived(bodies, me)
             x, y = self.to_slot(bodies, me, centre)
             terms[me, COLLISION] += self.collision_reward * drive.touching
-            terms[me, BROKEN] += self.broken_reward * notes[FORMED] * (length(x, y) > self.slot_distance)
+            terms[me, BROKEN] += (self.stray_reward + self.broken_reward * notes[FORMED]) * (
+                length(x, y) > self.slot_distance
+            )
             terms[me, ARRIVAL] += self.arrival_reward * (arrived and before > self.goal_distance)
             terms[me, PROGRESS] += self.progress_reward * (before - distance(own, goal))
             arrivals += arrived
