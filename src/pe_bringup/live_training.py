@@ -18,7 +18,7 @@ from pe_trainer.plan import TOPICS, Plan, make_plan
 
 def checked_plan(settings: RunSettings, out: Path) -> Plan:
     """What the trainer is to do in `out`. A run already there is resumed."""
-    given = {"algo": settings.algo, "init": settings.policy, "opponent": settings.opponent}
+    given: dict[str, Any] = {"algo": settings.algo, "init": settings.policy, "opponent": settings.opponent}
     plan = make_plan(settings.game, settings.overrides, out, source=TOPICS, seed=settings.seed, **given)
     plan.first_policy()
     check_folder(out, plan, resume=True)

@@ -15,7 +15,9 @@ from pe_trainer.training import train
 
 UNTAUGHT = "algo.imitation_steps=0 algo.critic_lead=0 algo.review_episodes=20 algo.review_every=10000"
 CHASE = "chase algo.envs=8 algo.pool={flee:\t1} time_limit_s=10"
-FORMATION = "formation agents=2 obstacles=0 width=4 height=4 algo.envs=32 algo.hidden=[32] algo.actor_lr=0.003"
+FORMATION = (
+    "formation agents=2 obstacles=0 width=4 height=4 algo.envs=32 algo.hidden=[32] algo.actor_lr=0.003"
+)
 ESCORT = "escort runners=1 shielders=1 algo.envs=32 algo.rollout_steps=1024 algo.batch=512 algo.hidden=[16]"
 SHADOW = "shadow pursuers=1 algo.envs=32 algo.pool={random:\t1} algo.anchor=0 algo.actor_lr=0.003"
 SMALL = " algo.critic_hidden=[32]"
@@ -67,7 +69,13 @@ def test_a_curve_has_settled_once_it_stays_near_its_end():
         ("shadow", 1300, ["warmup_steps=1000", "gamma=0.5"], "p3c-maddpg", "overestimate"),
         ("chase", 400, ["envs=4"], "fuzzy-ga", "episodes"),
         ("formation", 600, ["warmup_steps=300"], "guided-dqn", "summed_q"),
-        ("escort", 1000, ["envs=4", "rollout_steps=400", "hidden=[8]", "critic_hidden=[8]"], "ippo", "return"),
+        (
+            "escort",
+            1000,
+            ["envs=4", "rollout_steps=400", "hidden=[8]", "critic_hidden=[8]"],
+            "ippo",
+            "return",
+        ),
     ],
 )
 def test_a_study_writes_its_table_curves_and_paths(tmp_path, study, steps, settings, method, figure):
