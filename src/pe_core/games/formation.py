@@ -140,17 +140,17 @@ class Formation(Stepping):
     def start(self, episode: Episode, bodies: Bodies, drives: Drives) -> None:  # noqa: ARG002
         """Robots scattered in the lower left corner, and obstacles outside both corners."""
         for me in range(self.agents):
-            self.scatter(bodies, me, episode.dice)
+            self.drop(bodies, me, episode.dice)
         if self.map:
             reseed(episode.dice, self.map, 0, 0)
         late = self.late_obstacles if self.training and episode.index < self.late_episode else 0
         for index in range(2 * self.agents, len(bodies)):
-            self.scatter(bodies, index, episode.dice)
+            self.drop(bodies, index, episode.dice)
             bodies[index].age_s = 0.0
             if index >= len(bodies) - late:
                 bodies[index].x, bodies[index].age_s = self.width, UNSEEN
 
-    def scatter(self, bodies: Bodies, index: int, dice: Dice) -> None:
+    def drop(self, bodies: Bodies, index: int, dice: Dice) -> None:
         """Place a robot or an obstacle clear of those of its kind before it."""
         body, robot = bodies[index], index < self.agents
         edge = self.body_radius + self.step if robot else 0.5 * self.obstacle_side
