@@ -60,7 +60,7 @@ def working(program):
 
 
 def test_it_outlives_a_worker_and_a_diverging_setting_and_skips_what_is_finished(start_pe, tmp_path):
-    sweep = ("sweep", "tag", "--out=out", "--jobs=1", *SMALL)
+    sweep = ("sweep", "tag", "--algo=matd3", "--out=out", "--jobs=1", *SMALL)
     first = start_pe(*sweep, "--vary=algo.critic_lr=0.002,0.004,1e30")
     busy = []
     first.wait_until(lambda: busy.extend(working(first)) or busy or first.process.poll() is not None)
