@@ -103,6 +103,8 @@ def make_plan(
     check_algorithm(chosen["algo"], resolved, team, live=live)
     if stored and (chosen["algo"], chosen["preset"]) == (stored["algo"], stored["preset"]):
         changes = stored["settings"] | changes
+    if recipe.pool and team == resolved.check_team(None):
+        changes = {"pool": recipe.pool} | changes
     situation = {"live": live, "fine_tuning": bool(chosen.get("init"))}
     settings = settings_for(chosen["algo"], chosen["preset"], changes, game=resolved, **situation)
     chosen.update(game=resolved, team=team, settings=settings)

@@ -18,6 +18,8 @@ class Recipe:
     settings: Fields = field(default_factory=dict)
     by_learner: dict[str, Fields] = field(default_factory=dict)
     """Further settings for `actor-critic`, `ppo`, `q` or `fuzzy` alone."""
+    pool: dict[str, float] | None = None
+    """The first team's opponents. They are named, so the other team cannot use them."""
 
     def settings_of(self, learner: str) -> Fields:
         """All that it sets for one kind of learner."""
@@ -43,10 +45,11 @@ _RECIPES = {
     ("shadow", "tuned"): Recipe(
         "matd3",
         {"match_weight": 2.0, "distance_weight": 1.2, "penalty_weight": 1.0},
-        {"pool": {"random": 0.4, "potential": 0.1, "lookahead": 0.1, "jink": 0.4}}
+        _SCRIPTS_ONLY
         | {"central": False, "gamma": 0.92, "exploration": 0.2, "critic_hidden": (64, 64)}
         | {"imitation_steps": 50_000, "review_episodes": 200},
         {"actor-critic": {"actor_lr": 3e-4, "critic_lead": 500, "anchor": 0.3}},
+        {"random": 0.4, "potential": 0.1, "lookahead": 0.1, "jink": 0.4},
     ),
     ("shadow", "published"): Recipe(
         "p3c-maddpg",
@@ -66,8 +69,9 @@ _RECIPES = {
     ),
     ("chase", "published"): Recipe(
         "fuzzy-dqn",
-        settings={"envs": 1, "episodes": 100, "pool": {"dodge": 1.0}, "max_gradient": None}
+        settings={"envs": 1, "episodes": 100, "max_gradient": None}
         | {"review_every": 2000, "review_episodes": 20},
+        pool={"dodge": 1.0},
     ),
     ("formation", "tuned"): Recipe(
         "mappo",

@@ -177,3 +177,10 @@ def test_each_head_exports_to_onnx(game, algo):
     for weight, _ in policy.layers:
         weight[:] = dice.normal(size=weight.shape) * 2 / weight.shape[1] ** 0.5
     assert export.check(policy, export.to_onnx(policy)) <= export.TOLERANCE
+
+
+@pytest.mark.parametrize("preset", ["tuned", "published"])
+@pytest.mark.parametrize("game", ["shadow", "chase"])
+def test_either_team_has_opponents_to_train_against(game, preset):
+    pools = [Practice(make_plan(game, preset=preset, team=team)).pool for team in ("pursuer", "evader")]
+    assert [pool.team for pool in pools] == ["evader", "pursuer"]
