@@ -52,7 +52,7 @@ def test_a_delay_of_a_tick_and_a_half_blends_two_commands():
         {"delay_s": 0.1, "track_loss": 0.1, "pose_noise": 0.01},
         {"sensing_range": 0.8},
         {"vary": True, "delay_s": 1.0},
-        {"vary": True, "delay_s": 0.2, "pursuer_speed": 1.0, "evader_speed": 1.0},
+        {"vary": True, "delay_s": 0.2, "pursuer_speed": 1.0, "evader_speed": 1.0, "capture_distance": 0.6},
     ],
 )
 @pytest.mark.parametrize("aim", ["wander", "ram"])
@@ -75,6 +75,11 @@ def test_the_filter_lets_no_policy_touch_anything(fields, aim):
 
 def test_the_filter_leaves_a_safe_command_alone():
     assert safe_command(GAME, view(), 0, Mind(), 0.15, 0.1) == (0.15, 0.1)
+
+
+def test_a_capture_that_the_filter_would_never_allow_is_refused():
+    with pytest.raises(pe_core.PeError, match="capture_distance must exceed"):
+        GAME.replace(delay_s=1.2)
 
 
 def test_the_filter_stops_a_robot_at_a_wall_or_with_no_track_of_itself():

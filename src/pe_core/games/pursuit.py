@@ -13,7 +13,7 @@ from pe_core.game import Layout
 from pe_core.games.hunt import Hunt, redefault
 from pe_core.geometry import FAR, clip, distance, length, wall_gap, wrap
 from pe_core.names import RobotName
-from pe_core.safety import safe_command
+from pe_core.safety import safe_command, unforeseen_s
 from pe_core.scripted import HEADINGS
 from pe_core.state import (
     QUEUE_TICKS,
@@ -91,9 +91,10 @@ class Pursuit(Hunt):
             raise PeError(f"names must hold {self.robots} different names, one for each robot.")
         if self.worst_delay_s > (longest := (QUEUE_TICKS - 2) * self.tick_s):
             raise PeError(f"delay_s and vary_delay_s add up to more than the limit of {longest:g} s.")
-        if self.capture_distance <= (least := 2 * self.body_radius + self.margin):
+        wider = self.safety_filter * self.pursuer_speed * unforeseen_s(self)
+        if self.capture_distance <= (least := 2 * self.body_radius + self.margin + wider):
             raise PeError(
-                f"capture_distance must exceed {least:g} m, the nearest that robots may safely come."
+                f"capture_distance must exceed {least:.3f} m, the nearest that robots may safely come."
             )
         stopping = 2 * self.fastest * (self.worst_delay_s + self.horizon_s)
         if self.reach < (least := self.body_radius + self.margin + stopping):
