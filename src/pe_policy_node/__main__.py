@@ -1,6 +1,7 @@
 """The policy node's command line."""
 
 import math
+import os
 
 import click
 
@@ -41,6 +42,8 @@ def command(spec: str, robot: str, policy: str | None, seed: int, patience: floa
 
 
 def main() -> None:
+    # One small product a tick needs no threads, and MKL's threading libraries hold several MB.
+    os.environ.setdefault("MKL_THREADING_LAYER", "SEQUENTIAL")
     run_node(command)
 
 
