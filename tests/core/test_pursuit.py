@@ -51,13 +51,13 @@ def test_a_delay_of_a_tick_and_a_half_blends_two_commands():
         {"vary": True},
         {"delay_s": 0.1, "track_loss": 0.1, "pose_noise": 0.01},
         {"sensing_range": 0.8},
-        {"vary": True, "delay_s": 1.0},
+        {"vary": True, "delay_s": 1.0, "capture_distance": 0.4},
         {"vary": True, "delay_s": 0.2, "pursuer_speed": 1.0, "evader_speed": 1.0, "capture_distance": 0.6},
     ],
 )
 @pytest.mark.parametrize("aim", ["wander", "ram"])
 def test_the_filter_lets_no_policy_touch_anything(fields, aim):
-    env = pe_core.make("pursuit", 128, width=2.5, height=2.5, capture_distance=0.33, **fields)
+    env = pe_core.make("pursuit", 128, width=2.5, height=2.5, **{"capture_distance": 0.33} | fields)
     random = np.random.default_rng(0)
     obs = env.reset()
     for _ in range(120):
