@@ -1,6 +1,6 @@
 """Times every game, algorithm and command, at a small and a large size.
 
-python benchmarks/breadth.py [start] [games] [algorithms] [graphs] [teams] [commands]
+python benchmarks/breadth.py [start] [games] [algorithms] [graphs] [teams] [commands] [devices]
 """
 
 import json
@@ -25,6 +25,12 @@ from pe_core.games import PRESETS
 from pe_trainer.settings import ALGORITHMS, algorithms_for
 
 Rows = Iterator[tuple[Any, ...]]
+WARM_UPDATES = 24
+DEVICE_WORK = (
+    *("tag-wide matd3 tuned", "tag-wide mappo tuned", "pursuit mappo tuned", "formation double-dqn tuned"),
+    *("tag-wide maddpg published", "tag deper-matd3 published", "shadow p3c-maddpg published"),
+    *("formation guided-dqn published", "escort balanced-ppo published"),
+)
 
 
 class Cost(NamedTuple):
@@ -81,20 +87,40 @@ def games() -> Rows:
 
 
 def algorithms() -> Rows:
-    from contestants.with_pe import trainer
-
     yield "Algorithm", "Game", "Steps/s, 24 environments", "700 environments"
     for algo in ALGORITHMS:
         name = next(
             name for name, game in PRESETS.items() if algo in algorithms_for(game, game.check_team(None))
         )
-        rates = []
-        for envs in (24, 700):
-            learner, turn = trainer({"envs": envs, "imitation_steps": 0, "critic_lead": 0}, name, algo=algo)
-            while not learner.updates:
-                turn()
-            rates.append(f"{rate(turn, 1.0):,.0f}")
-        yield f"`{algo}`", f"`{name}`", *rates
+        yield f"`{algo}`", f"`{name}`", *(learning(name, algo, "tuned", envs=envs) for envs in (24, 700))
+
+
+def devices() -> Rows:
+    import torch
+
+    yield "Game", "Algorithm", "Preset", "Steps/s, CPU", "GPU"
+    for line in DEVICE_WORK if torch.cuda.is_available() else ():
+        name, algo, preset = line.split()
+        rates = [learning(name, algo, preset, device=device) for device in ("cpu", "cuda")]
+        yield f"`{name}`", f"`{algo}`", preset, *rates
+
+
+def learning(name: str, algo: str, preset: str, **settings: Any) -> str:
+    """Steps a second through the training loop, once updates are under way."""
+    from contestants.with_pe import trainer
+
+    settings |= {"imitation_steps": 0, "critic_lead": 0}
+    learner, turn = trainer(settings, name, algo=algo, preset=preset)
+
+    def until_update() -> int:
+        steps, updates = learner.steps, learner.updates
+        while learner.updates == updates:
+            turn()
+        return learner.steps - steps
+
+    while learner.updates < WARM_UPDATES:
+        turn()
+    return f"{rate(until_update, 1.0):,.0f}"
 
 
 def graphs() -> Rows:
@@ -144,7 +170,7 @@ def commands() -> Rows:
         )
 
 
-TABLES = {table.__name__: table for table in (start, games, algorithms, graphs, teams, commands)}
+TABLES = {table.__name__: table for table in (start, games, algorithms, graphs, teams, commands, devices)}
 
 
 @click.command(help=__doc__)

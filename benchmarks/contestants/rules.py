@@ -1,4 +1,4 @@
-"""The work that every contestant does, and the clock that times it: this process's CPU time."""
+"""The work that every contestant does, and the clock that times it: the wall's."""
 
 import json
 import sys
@@ -23,8 +23,8 @@ def rate(work: Callable[[], int], seconds: float = TIMED_S) -> float:
     """`work` returns how much it did. Its first two calls, which may compile, are not timed."""
     work()
     work()
-    done, began = 0, time.process_time()
-    while (took := time.process_time() - began) < seconds:
+    done, began = 0, time.perf_counter()
+    while (took := time.perf_counter() - began) < seconds:
         done += work()
     return done / took
 
@@ -40,14 +40,14 @@ class Race:
     def __init__(self, limit_s: float) -> None:
         self.seconds, self.best = 0.0, 0.0
         self._limit_s, self._test_at = limit_s, 0.0
-        self._resumed = time.process_time()
+        self._resumed = time.perf_counter()
 
     def is_over(self, actor: Callable[[], Any]) -> bool:
         """Call it often. It tests after each further 5% of the time, and confirms a pass on more episodes."""
         from pe_core import load_game, load_player
         from pe_core.evaluation import score
 
-        self.seconds += time.process_time() - self._resumed
+        self.seconds += time.perf_counter() - self._resumed
         if self.seconds >= self._test_at:
             game = load_game(GAME)
             evader = load_player(game, "evader", OPPONENT)
@@ -56,7 +56,7 @@ class Race:
                 if success < TARGET:
                     break
             self.best, self._test_at = max(self.best, float(success)), 1.05 * self.seconds + 0.1
-        self._resumed = time.process_time()
+        self._resumed = time.perf_counter()
         return self.best >= TARGET or self.seconds >= self._limit_s
 
     def result(self) -> dict[str, Any]:

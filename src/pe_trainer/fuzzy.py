@@ -119,7 +119,7 @@ class FuzzyDqn(Fuzzy):
         q = (torch.tensor(self.shares(experience)) * self.q(experience.obs[:, 0])).sum((1, 2))
         wanted = q.detach().lerp(torch.tensor(self.target(experience)).float(), self.settings.q_step)
         self.updates += 1
-        return {"critic_loss": self.descend((q - wanted).square().mean(), self.actor, self._actor_optimiser)}
+        return {"critic_loss": self.descend((q - wanted).square().mean(), self._actor_optimiser)}
 
 
 class FuzzyGa(Fuzzy):

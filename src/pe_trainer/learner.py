@@ -13,7 +13,9 @@ from pe_core.game import Game
 from pe_core.lens import make_lens
 from pe_core.policy import Policy
 from pe_core.state import Array
-from pe_trainer.networks import Stack, find_device, quickest_type, squash
+from pe_trainer.adam import Adam
+from pe_trainer.device import Graphs, find_device, quickest_type
+from pe_trainer.networks import Stack, clip_gradients, squash
 from pe_trainer.returns import Frame
 from pe_trainer.settings import Settings
 
@@ -61,6 +63,7 @@ class Learner:
         self.agents = len(game.teams[team])
         self.lens = make_lens(settings.lens, game, team)
         self.device = find_device(settings.device)
+        self.graphs = Graphs(self.device)
         self.random = np.random.default_rng(seed)
         self.generator = torch.Generator().manual_seed(seed)
         self.steps = self.updates = self._turns = 0
@@ -113,8 +116,8 @@ class Learner:
             return {}
         share = 1.0 - (1.0 - self.settings.final_lr) * self.progress
         for part in self.parts.values():
-            for group in getattr(part, "param_groups", ()):
-                group["lr"] = share * group["initial_lr"]
+            if isinstance(part, Adam):
+                part.slow_to(share)
         losses = {name: float(loss) for name, loss in self._learn(experience, progress).items()}
         if not np.isfinite(list(losses.values())).all():
             raise PeError(
@@ -138,7 +141,7 @@ class Learner:
 
     def tensor(self, array: Array | Tensor) -> Tensor:
         """On the learner's device. Draws are made on the CPU, so that one generator serves every device."""
-        return torch.as_tensor(array, device=self.device)
+        return torch.as_tensor(array).to(self.device, non_blocking=True)
 
     def raw_outputs(self, inputs: Tensor, actor: Stack | None = None) -> Tensor:
         """Each agent's network output before tanh."""
@@ -217,22 +220,18 @@ class Learner:
         critics = len(critic.tensors[0]) // len(self.actor.tensors[0])
         return critic(view if len(view) == 1 else view.repeat(critics, 1, 1)).view(critics, self.values, -1)
 
-    def optimiser(self, name: str, network: Stack, rate: float) -> torch.optim.Optimizer:
+    def optimiser(self, name: str, network: Stack, rate: float) -> Adam:
         """Adam for a network. Both become part of the saved state."""
-        optimiser = torch.optim.Adam([{"params": network.tensors, "initial_lr": rate}], rate, fused=True)
+        optimiser = Adam(network.tensors, rate)
         self.parts |= {name: network, f"{name}_optimiser": optimiser}
         return optimiser
 
-    def descend(
-        self, loss: Tensor, network: Stack, optimiser: torch.optim.Optimizer, *, again: bool = False
-    ) -> Tensor:
+    def descend(self, loss: Tensor, optimiser: Adam, *, again: bool = False) -> Tensor:
         """One gradient step. Returns the loss, detached. With `again`, another network may descend it too."""
-        gradients = torch.autograd.grad(loss, network.tensors, retain_graph=again)
-        for tensor, gradient in zip(network.tensors, gradients, strict=True):
-            tensor.grad = gradient
+        gradients = torch.autograd.grad(loss, optimiser.tensors, retain_graph=again)
         if self.settings.max_gradient is not None:
-            network.clip_gradients(self.settings.max_gradient)
-        optimiser.step()
+            clip_gradients(gradients, self.settings.max_gradient)
+        optimiser.step(gradients)
         return loss.detach()
 
     def state_dict(self) -> dict[str, Any]:
@@ -270,15 +269,19 @@ class Learner:
         seen, done = (self.tensor(np.concatenate(part)) for part in zip(*self._lessons, strict=True))
         epochs = IMITATION_EPOCHS * (2 if now >= IMITATION_ROUNDS else 1)
         order = torch.cat([torch.randperm(len(seen), generator=self.generator) for _ in range(epochs)])
-        batches = order.split(IMITATION_BATCH)
-        optimiser = torch.optim.Adam(self.actor.tensors, IMITATION_LR, fused=True)
+        batches = self.tensor(order).split(IMITATION_BATCH)
+        optimiser = Adam(self.actor.tensors, IMITATION_LR)
         for index, rows in enumerate(batches):
-            optimiser.param_groups[0]["lr"] = IMITATION_LR * (1.0 - index / len(batches))
-            raw = self.raw_outputs(seen[rows])
-            if self.game.choices:
-                error = -(done[rows] * (raw / self.settings.exploration).log_softmax(-1)).sum(-1).mean()
-            else:
-                error = torch.nn.functional.smooth_l1_loss(self.squash(raw), done[rows], beta=IMITATION_HUBER)
-            self.descend(error + self.settings.saturation * raw.square().mean(), self.actor, optimiser)
+            optimiser.slow_to(1.0 - index / len(batches))
+            self.graphs(self._imitate, seen[rows], done[rows], optimiser)
+        self.graphs.forget()
         if now >= IMITATION_ROUNDS:
             self._lessons, self._taught = [], True
+
+    def _imitate(self, seen: Tensor, done: Tensor, optimiser: Adam) -> None:
+        raw = self.raw_outputs(seen)
+        if self.game.choices:
+            error = -(done * (raw / self.settings.exploration).log_softmax(-1)).sum(-1).mean()
+        else:
+            error = torch.nn.functional.smooth_l1_loss(self.squash(raw), done, beta=IMITATION_HUBER)
+        self.descend(error + self.settings.saturation * raw.square().mean(), optimiser)

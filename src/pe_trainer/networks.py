@@ -6,24 +6,10 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
-from pe_core.errors import PeError
 from pe_core.policy import DISC_EPSILON
 from pe_core.state import Array
 
 LAST_LAYER_SCALE = 0.1
-
-
-def find_device(name: str) -> torch.device:
-    """The device of that name, if this machine has it."""
-    if name == "cuda" and not torch.cuda.is_available():
-        raise PeError("The device cuda needs an NVIDIA GPU and a CUDA build of torch. Use --device cpu.")
-    return torch.device(name)
-
-
-def quickest_type(device: torch.device) -> torch.dtype:
-    """bfloat16 on a processor with instructions for it, where products then take a third of the time."""
-    native = torch.cpu._is_avx512_bf16_supported()
-    return torch.bfloat16 if device.type == "cpu" and native else torch.float32
 
 
 class Stack(nn.Module):
@@ -75,16 +61,13 @@ class Stack(nn.Module):
         for own, other in zip(self.tensors, leader.tensors, strict=True):
             own.lerp_(other, tau)
 
-    @torch.no_grad()
-    def clip_gradients(self, limit: float) -> None:
-        """Limit the gradient's norm, for each copy by itself."""
-        gradients = [tensor.grad for tensor in self.tensors if tensor.grad is not None]
-        norm = (
-            torch.stack([gradient.square().sum((1, 2), keepdim=True) for gradient in gradients]).sum(0).sqrt()
-        )
-        scale = (limit / (norm + 1e-6)).clamp_(max=1.0)
-        for gradient in gradients:
-            gradient.mul_(scale)
+
+def clip_gradients(gradients: Sequence[Tensor], limit: float) -> None:
+    """Limit the norm of a stack's gradient in place, for each copy by itself."""
+    norm = torch.stack([gradient.square().sum((1, 2), keepdim=True) for gradient in gradients]).sum(0).sqrt()
+    scale = (limit / (norm + 1e-6)).clamp_(max=1.0)
+    for gradient in gradients:
+        gradient.mul_(scale)
 
 
 def squash(output: Tensor, *, disc: bool) -> Tensor:

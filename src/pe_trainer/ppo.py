@@ -41,27 +41,33 @@ class Ppo(Learner):
         losses: dict[str, Tensor] = {}
         parts = inputs, outputs, before, advantage, returns
         for _ in range(round(self.pace * self.settings.epochs) or 1):
-            for rows in torch.randperm(len(inputs), generator=self.generator).split(self.settings.batch):
-                losses = self.update(*(part.index_select(0, self.tensor(rows)) for part in parts))
+            order = self.tensor(torch.randperm(len(inputs), generator=self.generator))
+            for rows in order.split(self.settings.batch):
+                losses = self.update(*(part.index_select(0, rows) for part in parts))
         return losses | self._adapt(rollout, inputs, outputs, before)
 
     def update(
         self, inputs: Tensor, outputs: Tensor, before: Tensor, advantage: Tensor, returns: Tensor
     ) -> dict[str, Tensor]:
         """One update from part of a rollout. `before` is the log density when the actions were taken."""
-        settings = self.settings
-        loss = (self._value(inputs) - returns).square().mean()
-        losses = {"critic_loss": self._fit_value(loss)}
+        losses = {"critic_loss": self.graphs(self._fit_critic, inputs, returns)}
         self.updates += 1
-        if self.updates > settings.critic_lead:
-            raw = self.raw_outputs(inputs)
-            gain = self._gain(self._log_density(raw, outputs) - before, advantage)
-            loss = settings.saturation * raw.square().mean() - gain.mean()
-            losses["actor_loss"] = self.descend(loss, self.actor, self._actor_optimiser)
+        if self.updates > self.settings.critic_lead:
+            losses["actor_loss"] = self.graphs(self._fit_actor, inputs, outputs, before, advantage)
         return losses
 
-    def _fit_value(self, loss: Tensor) -> Tensor:
-        return self.descend(loss, self.critic, self._critic_optimiser)
+    def _fit_critic(self, inputs: Tensor, returns: Tensor) -> Tensor:
+        return self._descend_value((self._value(inputs) - returns).square().mean())
+
+    def _descend_value(self, loss: Tensor) -> Tensor:
+        return self.descend(loss, self._critic_optimiser)
+
+    def _fit_actor(self, inputs: Tensor, outputs: Tensor, before: Tensor, advantage: Tensor) -> Tensor:
+        raw = self.raw_outputs(inputs)
+        gain = self._gain(self._log_density(raw, outputs) - before, advantage)
+        return self.descend(
+            self.settings.saturation * raw.square().mean() - gain.mean(), self._actor_optimiser
+        )
 
     def _gain(self, log_ratio: Tensor, advantage: Tensor) -> Tensor:
         """The clipped objective."""

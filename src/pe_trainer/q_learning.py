@@ -65,13 +65,17 @@ class QLearner(OffPolicy):
             self._fit_guide()
         if self.updates % self.settings.copy_every == 0:
             self._target.follow(self.actor, 1.0)
+        losses["critic_loss"], losses["summed_q"], errors = self.graphs(self._fit_q, rows, weights)
+        self.updates += 1
+        return errors
+
+    def _fit_q(self, rows: Tensor, weights: Tensor | float) -> tuple[Tensor, ...]:
+        """Returns the loss, the team's mean summed Q and the squared TD errors."""
         inputs, chosen, reward, next_inputs, discount = self.unpack(rows)
         q = (self.raw_outputs(inputs) * chosen).sum(-1)
         errors = (q - self.target(reward, next_inputs, discount)).square().T
-        losses["critic_loss"] = self.descend((errors * weights).mean(), self.actor, self._actor_optimiser)
-        losses["summed_q"] = q.detach().sum(1).mean()
-        self.updates += 1
-        return errors.detach()
+        loss = self.descend((errors * weights).mean(), self._actor_optimiser)
+        return loss, q.detach().sum(1).mean(), errors.detach()
 
     @torch.no_grad()
     def target(self, reward: Tensor, next_inputs: Tensor, discount: Tensor) -> Tensor:
@@ -86,4 +90,4 @@ class QLearner(OffPolicy):
             rows = torch.randint(len(inputs), (self.settings.batch,), generator=self.generator)
             chosen, reward = outcomes[rows, :, :-1], outcomes[rows, :, -1]
             expected = (self.raw_outputs(inputs[rows], self.guide) * chosen).sum(-1)
-            self.descend((expected - reward).square().mean(), self.guide, self._guide_optimiser)
+            self.descend((expected - reward).square().mean(), self._guide_optimiser)

@@ -23,7 +23,12 @@ class Replay:
                 f"The replay buffer would pass the limit of {MAX_REPLAY_BYTES >> 30} GB."
                 f" Use --set algo.buffer={MAX_REPLAY_BYTES // (4 * width)} or less."
             )
-        self.rows = torch.empty((capacity, width), device=device)
+        try:
+            self.rows = torch.empty((capacity, width), device=device)
+        except torch.cuda.OutOfMemoryError:
+            raise PeError(
+                "The GPU has no room for the replay buffer. Lower algo.buffer, or use --device cpu."
+            ) from None
         self.added = 0
 
     def __len__(self) -> int:
@@ -38,7 +43,7 @@ class Replay:
 
     def take(self, places: Array) -> torch.Tensor:
         """A copy of those rows."""
-        return self.rows.index_select(0, torch.as_tensor(places, device=self.rows.device))
+        return self.rows.index_select(0, torch.as_tensor(places).to(self.rows.device, non_blocking=True))
 
     def draw(self, count: int, random: np.random.Generator) -> Array:
         """The places of `count` rows."""

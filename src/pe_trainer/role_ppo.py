@@ -58,11 +58,11 @@ class RolePpo(Ppo):
             value + self.common(inputs.flatten(0, 1)[None]).view_as(value) if self.settings.staged else value
         )
 
-    def _fit_value(self, loss: Tensor) -> Tensor:
+    def _descend_value(self, loss: Tensor) -> Tensor:
         """The role head is frozen in stage one."""
         if self.settings.staged:
-            self.descend(loss, self.common, self._common_optimiser, again=self.swings >= 0)
-        return super()._fit_value(loss) if self.swings >= 0 else loss.detach()
+            self.descend(loss, self._common_optimiser, again=self.swings >= 0)
+        return super()._descend_value(loss) if self.swings >= 0 else loss.detach()
 
     def _gain(self, log_ratio: Tensor, advantage: Tensor) -> Tensor:
         return log_ratio.exp() * advantage - (self._members @ self.penalties) * _divergence(log_ratio)
@@ -77,10 +77,12 @@ class RolePpo(Ppo):
         target = self.tensor(pendulum(settings.kl_target, *swing)).float()
         if self.updates > settings.critic_lead:
             doublings = (moved > KL_TOLERANCE * target).float() - (moved < target / KL_TOLERANCE).float()
-            self.penalties = (self.penalties * 2**doublings).clamp(*PENALTY_RANGE)
+            self.penalties.mul_(2**doublings).clamp_(*PENALTY_RANGE)
         self._returns = [*self._returns, float(rollout.reward.mean())][-2 * settings.level_window :]
         if self.swings >= 0 or self._levelled() or self.progress >= settings.last_stage_one:
             self.swings += 1
+            if self.swings == 0:
+                self.graphs.forget()
         roles = zip(self.game.roles(self.team), moved, strict=True)
         return {f"kl_{role}": kl for role, kl in roles} | {"stage": torch.tensor(1 + (self.swings >= 0))}
 

@@ -146,6 +146,7 @@ class Run:
         return {
             **self.totals,
             "seconds": seconds,
+            "device": self.learner.device.type,
             "best": self.best,
             "policy": str(self.folder / BEST_POLICY),
         }

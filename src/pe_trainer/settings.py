@@ -21,7 +21,9 @@ class Settings(Config):
 
     family: ClassVar[str]
     envs: int = Field(256, ge=1, le=65536, description="Environments stepped together.")
-    device: Literal["cpu", "cuda"] = Field("cpu", description="Where the networks and the replay are.")
+    device: Literal["auto", "cpu", "cuda"] = Field(
+        "auto", description="Where the networks and the replay are; `auto` for the faster."
+    )
     hidden: Widths = Field((64, 64), description="The actor's hidden layers.")
     critic_hidden: Widths = Field((128, 128), description="Each critic's hidden layers.")
     bfloat16: bool = Field(True, description="Hidden layers learn in it, on a CPU that has it natively.")

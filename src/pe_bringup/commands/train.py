@@ -18,7 +18,9 @@ if TYPE_CHECKING:
     "--out", required=True, type=click.Path(file_okay=False, path_type=Path), help="The run folder."
 )
 @options.training
-@click.option("--device", type=click.Choice(["cpu", "cuda"]), help="Where the learner runs. [default: cpu]")
+@click.option(
+    "--device", type=click.Choice(["auto", "cpu", "cuda"]), help="Where the learner runs. [default: auto]"
+)
 @click.option(
     "--resume",
     is_flag=True,
