@@ -1,5 +1,6 @@
 """The `pe` command: finds a subcommand, and turns every expected failure into one line."""
 
+import gc
 import importlib
 import signal
 import sys
@@ -61,6 +62,7 @@ def main() -> NoReturn:
     except (PeError, OSError) as error:
         click.echo(f"Error: {error}", err=True)
         status = 1
+    gc.freeze()  # collecting all that torch and Numba imported would take up to a second
     sys.exit(status)
 
 

@@ -36,11 +36,13 @@ def advance(
     reward: Array,
     notes: Array,
     report: Array,
+    first: int,
+    stop: int,
 ) -> None:
-    """Step every environment. `report` gets (outcome, episode, ticks, contacts) for each."""
+    """Step a range of environments. `report` gets (outcome, episode, ticks, contacts) for each."""
     game = as_game(record[0])
     episodes, all_bodies, all_drives, all_minds, all_views, players, actions = state
-    for env in range(len(episodes)):
+    for env in range(first, stop):
         episode, bodies, drives = episodes[env], all_bodies[env], all_drives[env]
         minds, views = all_minds[env], all_views[env]
         _clear(terms[env])

@@ -16,7 +16,6 @@ from typing import Any
 
 import numba
 import numpy as np
-from numba.core.typing.templates import AttributeTemplate, infer_getattr
 from numba.extending import intrinsic, models, overload_method, register_jitable, register_model
 
 from pe_core.game import Game
@@ -26,31 +25,16 @@ from pe_core.state import Array
 # Kernels allocate nothing, so reference counting, which would cost more than the rules, is off.
 OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "forceinline": True}
 
-_games: dict[str, type[Game]] = {}
-
-
-class GameType(numba.types.Record):
-    """Numba's type for a game's record, which unlike other records has methods."""
-
-
-register_model(GameType)(models.RecordModel)
-
-
-@infer_getattr
-class _Fields(AttributeTemplate):
-    """Looked up ahead of the methods, so that one game's field may share a name with another's method."""
-
-    key = GameType
-
-    def generic_resolve(self, record: Any, name: str) -> Any:
-        return record.typeof(name) if name in record.fields else None
+_game_types: dict[str, Any] = {}
+"""By its tag, Numba's type for a game's record, which unlike other records has methods."""
 
 
 @intrinsic
 def as_game(_: Any, record: Any) -> Any:
     """In compiled code, give a `game_record`'s entry the methods of its game."""
     members = [(name, {"type": field.type, "offset": field.offset}) for name, field in record.fields.items()]
-    return GameType(members, record.size, record.aligned)(record), lambda _, __, ___, arguments: arguments[0]
+    own = _game_types[record.members[0][0]](members, record.size, record.aligned)
+    return own(record), lambda _, __, ___, arguments: arguments[0]
 
 
 def records(items: Sequence[Any]) -> Array:
@@ -73,13 +57,9 @@ def game_record(game: Game) -> Array:
 @cache
 def compiled(entry: FunctionType, kind: type[Game]) -> Callable[..., Any]:
     """`entry`, whose first argument is a `game_record` of this class, as machine code."""
-    _games[_tag(kind)] = kind
     for function in KERNELS:
         _allow_call(function)
-    for base in kind.__mro__[: kind.__mro__.index(Game) + 1]:
-        for name, member in vars(base).items():
-            if inspect.isfunction(member):
-                _allow_method(name, tuple(inspect.signature(member).parameters))
+    _allow_methods(kind)
     # A name of its own gives it cache files of its own, which processes that compile at once cannot mix up.
     twin = FunctionType(entry.__code__, entry.__globals__, entry.__name__)
     twin.__qualname__ = f"{entry.__name__}{_tag(kind)}"
@@ -103,13 +83,22 @@ def _allow_call(function: Callable[..., Any]) -> None:
 
 
 @cache
-def _allow_method(name: str, parameters: tuple[str, ...]) -> None:
-    def choose(record: Any, *_: Any) -> Any:
-        return getattr(_games.get(record.members[0][0]), name, None)
+def _allow_methods(kind: type[Game]) -> None:
+    """Each game gets a type of its own, so that its names cannot clash with another game's."""
+    own = _game_types[_tag(kind)] = type(f"Game{_tag(kind)}", (numba.types.Record,), {})
+    register_model(own)(models.RecordModel)
+    bases = kind.__mro__[: kind.__mro__.index(Game) + 1]
+    for name in {name for base in bases for name in vars(base)}:
+        if inspect.isfunction(method := inspect.getattr_static(kind, name)):
+            overload_method(own, name, jit_options=OPTIONS, strict=False)(_chooser(method))
 
-    kind = inspect.Parameter.POSITIONAL_OR_KEYWORD
-    choose.__signature__ = inspect.Signature([inspect.Parameter(p, kind) for p in parameters])  # type: ignore[attr-defined]
-    overload_method(GameType, name, jit_options=OPTIONS, strict=False)(choose)
+
+def _chooser(method: FunctionType) -> Callable[..., Any]:
+    def choose(*_: Any) -> FunctionType:
+        return method
+
+    choose.__signature__ = inspect.signature(method)  # type: ignore[attr-defined]
+    return choose
 
 
 def _is_numeric(value: Any) -> bool:

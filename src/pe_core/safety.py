@@ -47,7 +47,7 @@ def safe_command(game: Pursuit, view: Bodies, me: int, mind: Mind, speed: float,
 
     # The axle goes where the robot points when the command arrives, whatever turn it asks for.
     lag_s = game.worst_delay_s + game.tick_s
-    unforeseen = game.top_turn * unforeseen_s(game)
+    unforeseen = game.top_turn * game.unforeseen_s
     swing_left = lag_s * max(own.turn, mind.command_1, 0.0) + unforeseen
     swing_right = lag_s * max(-own.turn, -mind.command_1, 0.0) + unforeseen
     limit = speed
@@ -99,12 +99,6 @@ def _barrier(
     ahead, left = nx * cos + ny * sin, ny * cos - nx * sin
     closing = max(0.0, nx * own.vx + ny * own.vy, ahead * mind.command_0 * game.worst_gain)
     gap -= own.radius + own.slack + game.margin + own.top_speed * own.age_s + closing * game.worst_delay_s
-    gap -= own.top_speed * unforeseen_s(game)
+    gap -= own.top_speed * game.unforeseen_s
     gap -= max(length(own.vx, own.vy) - FORESEEN_SPEED, 0.0) * game.horizon_s
     return ahead, left, max(gap, 0.0) / (game.horizon_s * game.worst_gain)
-
-
-@kernel
-def unforeseen_s(game: Pursuit) -> float:
-    """For how long commands already on their way may turn and carry the robot in any direction."""
-    return max(game.worst_delay_s - min(FORESEEN_S, FORESEEN_M / game.fastest), 0.0)

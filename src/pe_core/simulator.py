@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ import numpy as np
 from numba.core.errors import NumbaError
 
 from pe_core import batch, compiler
+from pe_core.cores import SharedLoop
 from pe_core.dice import MAX_SEED
 from pe_core.errors import PeError, unknown
 from pe_core.game import Game
@@ -76,6 +78,7 @@ class Env:
         self._slices = {team: slice(members.start, members.stop) for team, members in game.teams.items()}
         self._record = compiler.game_record(game)
         self._advance = compiler.compiled(batch.advance, type(game))
+        self._loop = SharedLoop(num_envs)
         self._episode_limit = episodes
         self._buffers = self._new_buffers() if reuse else None
         self.reset(seed)
@@ -150,7 +153,9 @@ class Env:
 
     def _run(self) -> Step:
         obs, final_obs, terms, reward, measures, report = buffers = self._buffers or self._new_buffers()
-        self._advance(self._record, tuple(self.state), self.seed, self._episode_limit, *buffers)
+        self._loop.run(
+            partial(self._advance, self._record, tuple(self.state), self.seed, self._episode_limit, *buffers)
+        )
         teams, features, outcome = self._slices.items(), self.game.features, report[0]
         success = outcome == SUCCESS
         return Step(

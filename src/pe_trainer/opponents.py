@@ -102,8 +102,9 @@ def _shares(plan: Plan, team: str) -> dict[str, float]:
     if plan.opponent:
         return {plan.opponent: 1.0}
     shares = dict(plan.settings.pool)
-    for group, rungs in ((SCRIPTS, plan.game.scripts.get(team, ())), (LADDER, ladder(plan.game, team))):
+    for group in (SCRIPTS, LADDER):
         if together := shares.pop(group, 0.0):
+            rungs = ladder(plan.game, team) if group == LADDER else plan.game.scripts.get(team, ())
             for rank, name in enumerate(rungs):
                 shares[name] = shares.get(name, 0.0) + together * 2**rank / (2 ** len(rungs) - 1)
     return shares

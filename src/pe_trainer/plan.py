@@ -13,7 +13,7 @@ from pe_core.games import check_format, game_from_dict, load_game
 from pe_core.players import load_player
 from pe_core.policy import Policy
 from pe_trainer.recipes import recipe_for
-from pe_trainer.settings import Settings, algorithms_for, check_algorithm, settings_for
+from pe_trainer.settings import Settings, check_algorithm, default_algorithm, settings_for
 
 RUN_FORMAT = 1
 CONFIG = "run.json"
@@ -96,10 +96,9 @@ def make_plan(
         resolved = game_from_dict(stored["game"], str(resume))
     resolved = load_game(resolved, [pair for pair in pairs if not pair.startswith(ALGO_PREFIX)])
     team = resolved.check_team(chosen["team"])
-    fitting = algorithms_for(resolved, team, live=live)
-    # Transitions from topics or bags are few, and only a learner with replay makes the most of them.
-    wasteful = (live or from_bags) and settings_for(recipe.algo).family == "ppo"
-    chosen["algo"] = chosen["algo"] or (recipe.algo if recipe.algo in fitting and not wasteful else "matd3")
+    chosen["algo"] = chosen["algo"] or default_algorithm(
+        resolved, team, chosen["preset"], live=live, scarce=live or from_bags
+    )
     check_algorithm(chosen["algo"], resolved, team, live=live)
     if stored and (chosen["algo"], chosen["preset"]) == (stored["algo"], stored["preset"]):
         changes = stored["settings"] | changes

@@ -215,6 +215,13 @@ def algorithms_for(game: Game, team: str, *, live: bool = False) -> list[str]:
     return [algo for algo, (kind, _) in _FAMILY.items() if fits.get(kind, True)]
 
 
+def default_algorithm(game: Game, team: str, preset: str, *, live: bool, scarce: bool) -> str:
+    """The game's own, if it fits. Only a learner with replay makes the most of `scarce` transitions."""
+    algo = recipe_for(game, preset).algo
+    wasteful = scarce and not issubclass(_FAMILY[algo][0], ReplaySettings)
+    return algo if algo in algorithms_for(game, team, live=live) and not wasteful else "matd3"
+
+
 def check_algorithm(algo: str, game: Game, team: str, *, live: bool = False) -> None:
     """Refuse one that cannot train the team, and list those that can."""
     fitting = algorithms_for(game, team, live=live)

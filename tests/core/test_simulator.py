@@ -1,15 +1,19 @@
+import multiprocessing
+from typing import ClassVar
+
 import numpy as np
 import pytest
 from pettingzoo.test import parallel_api_test, parallel_seed_test
 
 import pe_core
-from pe_core import PeError
+from pe_core import PeError, cores
 from pe_core.evaluation import play_episodes
+from pe_core.game import Game, Layout
 from pe_core.games import PRESETS
 from pe_core.match import Match
 from pe_core.pilot import Pilot
 from pe_core.scores import wilson_interval
-from pe_core.state import SUCCESS
+from pe_core.state import RUNNING, SUCCESS, Body
 
 
 def idle(env):
@@ -97,3 +101,73 @@ def test_limits(fields, cause):
 
 def test_wilson_interval():
     assert wilson_interval(81, 263) == pytest.approx((0.2553, 0.3662), abs=1e-4)  # Newcombe (1998)
+
+
+def test_cores_share_a_step_without_changing_it(monkeypatch):
+    def played(threads):
+        monkeypatch.setattr(cores, "core_count", lambda: threads)
+        env = pe_core.make("tag", 101, scripts={"pursuer": "lead", "evader": "random"})
+        return [env.step({}).obs["pursuer"] for _ in range(40)]
+
+    monkeypatch.setattr(cores, "LEAST_SHARE_S", 1e-12)
+    assert np.array_equal(played(1), played(3))
+
+
+def test_a_shared_loop_covers_each_item_once_in_a_forked_process_too(monkeypatch):
+    monkeypatch.setattr(cores, "core_count", lambda: 3)
+    monkeypatch.setattr(cores, "LEAST_SHARE_S", 1e-12)
+    loop = cores.SharedLoop(10)
+
+    def check(shares):
+        done = []
+        loop.run(lambda *share: done.append(share))
+        assert sorted(done) == shares
+
+    check([(0, 10)])
+    check([(0, 3), (3, 6), (6, 10)])
+    child = multiprocessing.get_context("fork").Process(target=check, args=[[(0, 3), (3, 6), (6, 10)]])
+    child.start()
+    child.join(60)
+    assert child.exitcode == 0
+
+
+class Drift(Game):
+    """Its names are another game's: `room` a method with other parameters, `aim` a field, `step` a method."""
+
+    rules: ClassVar[str] = "drift"
+    reward_terms: ClassVar[tuple[str, ...]] = ("room",)
+    aim: float = 0.25
+
+    def team_sizes(self):
+        return {"agent": 1}
+
+    def bodies(self):
+        return [Body()]
+
+    def layout(self, team):
+        return Layout(scalars=("room",))
+
+    def room(self):
+        return self.width
+
+    def step(self, body):
+        body.x += self.aim
+
+    def start(self, episode, bodies, drives):
+        bodies[0].x = 0.0
+
+    def move(self, bodies, drives):
+        self.step(bodies[0])
+
+    def observe(self, view, me, out):
+        out[0] = self.room() - view[me].x
+
+    def judge(self, episode, bodies, drives, terms):
+        return RUNNING
+
+
+def test_a_users_game_may_reuse_the_names_of_others():
+    others = [pe_core.make(name) for name in ("formation", "tag")]
+    env = pe_core.make(Drift())
+    assert env.step(idle(env)).obs["agent"].item() == 3.75
+    assert all(other.reset() for other in others)

@@ -13,7 +13,7 @@ from pe_core.game import Layout
 from pe_core.games.hunt import Hunt, redefault
 from pe_core.geometry import FAR, clip, distance, length, wall_gap, wrap
 from pe_core.names import RobotName
-from pe_core.safety import safe_command, unforeseen_s
+from pe_core.safety import FORESEEN_M, FORESEEN_S, safe_command
 from pe_core.scripted import HEADINGS
 from pe_core.state import (
     QUEUE_TICKS,
@@ -91,7 +91,7 @@ class Pursuit(Hunt):
             raise PeError(f"names must hold {self.robots} different names, one for each robot.")
         if self.worst_delay_s > (longest := (QUEUE_TICKS - 2) * self.tick_s):
             raise PeError(f"delay_s and vary_delay_s add up to more than the limit of {longest:g} s.")
-        wider = self.safety_filter * self.pursuer_speed * unforeseen_s(self)
+        wider = self.safety_filter * self.pursuer_speed * self.unforeseen_s
         if self.capture_distance <= (least := 2 * self.body_radius + self.margin + wider):
             raise PeError(
                 f"capture_distance must exceed {least:.3f} m, the nearest that robots may safely come."
@@ -144,6 +144,11 @@ class Pursuit(Hunt):
     def fastest(self) -> float:
         """The highest speed that any robot may reach."""
         return self.worst_gain * max(self.pursuer_speed, self.evader_speed)
+
+    @cached_property
+    def unforeseen_s(self) -> float:
+        """For how long commands already on their way may turn and carry a robot in any direction."""
+        return max(self.worst_delay_s - min(FORESEEN_S, FORESEEN_M / self.fastest), 0.0)
 
     @cached_property
     def horizon_s(self) -> float:
