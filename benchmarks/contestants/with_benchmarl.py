@@ -112,7 +112,7 @@ def frames_per_second(algorithm: Any, settings: dict[str, Any], opponent: str | 
     marks: list[tuple[float, int]] = []
 
     def done(experiment: Experiment) -> bool:
-        marks.append((time.process_time(), experiment.total_frames))
+        marks.append((time.perf_counter(), experiment.total_frames))
         return len(marks) > 2 and marks[-1][0] - marks[1][0] > rules.TIMED_S
 
     train(algorithm, settings, opponent, done)

@@ -1,6 +1,7 @@
 """Compiles a game's plain Python rules with Numba, and keeps the result on disk.
 
-Compiled code gets the game as a record of its numbers, so one compilation serves every setting. The
+Compiled code gets the game as a record of its numbers, so one compilation serves every setting but
+those that the game has `compiled_in`. The
 record's first field is named after a digest of the sources. That tells Numba which class a method call
 belongs to, and makes any edit a miss in its cache.
 """
@@ -16,7 +17,14 @@ from typing import Any
 
 import numba
 import numpy as np
-from numba.extending import intrinsic, models, overload_method, register_jitable, register_model
+from numba.extending import (
+    intrinsic,
+    models,
+    overload_attribute,
+    overload_method,
+    register_jitable,
+    register_model,
+)
 
 from pe_core.game import Game
 from pe_core.kernel import KERNELS
@@ -24,6 +32,8 @@ from pe_core.state import Array
 
 # Kernels allocate nothing, so reference counting, which would cost more than the rules, is off.
 OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "forceinline": True}
+
+Constants = tuple[tuple[str, int], ...]
 
 _game_types: dict[str, Any] = {}
 """By its tag, Numba's type for a game's record, which unlike other records has methods."""
@@ -49,29 +59,37 @@ def game_record(game: Game) -> Array:
     names = sorted({*kind.model_fields, *kind.__class_vars__, *derived})
     optional = {name for name, field in kind.model_fields.items() if field.default is None}
     values = {name: getattr(game, name, None) for name in names if name not in optional}
-    numbers = {_tag(kind): False} | {k: v for k, v in values.items() if _is_numeric(v)}
+    numbers = {_tag(kind, _constants(game)): False} | {k: v for k, v in values.items() if _is_numeric(v)}
     dtype = np.dtype([(name, _dtype(value)) for name, value in numbers.items()], align=True)
     return np.array([tuple(numbers.values())], dtype)
 
 
+def compiled(entry: FunctionType, game: Game) -> Callable[..., Any]:
+    """`entry`, whose first argument is this game's record, as machine code."""
+    return _compiled(entry, type(game), _constants(game))
+
+
+def _constants(game: Game) -> Constants:
+    return tuple((name, getattr(game, name)) for name in game.compiled_in)
+
+
 @cache
-def compiled(entry: FunctionType, kind: type[Game]) -> Callable[..., Any]:
-    """`entry`, whose first argument is a `game_record` of this class, as machine code."""
+def _compiled(entry: FunctionType, kind: type[Game], constants: Constants) -> Callable[..., Any]:
     for function in KERNELS:
         _allow_call(function)
-    _allow_methods(kind)
+    _make_type(kind, constants)
     # A name of its own gives it cache files of its own, which processes that compile at once cannot mix up.
     twin = FunctionType(entry.__code__, entry.__globals__, entry.__name__)
-    twin.__qualname__ = f"{entry.__name__}{_tag(kind)}"
+    twin.__qualname__ = f"{entry.__name__}{_tag(kind, constants)}"
     return numba.njit(twin, cache=True, nogil=True, error_model="numpy")
 
 
 @cache
-def _tag(kind: type[Game]) -> str:
+def _tag(kind: type[Game], constants: Constants) -> str:
     own = {Path(inspect.getfile(base)) for base in kind.__mro__ if issubclass(base, Game)}
     files = own | {Path(inspect.getfile(function)) for function in KERNELS}
     files |= {Path(__file__), Path(__file__).with_name("state.py")}
-    digest = hashlib.sha256(kind.__qualname__.encode())
+    digest = hashlib.sha256(f"{kind.__qualname__}{constants}".encode())
     for path in sorted(files):
         digest.update(path.read_bytes())
     return f"_{digest.hexdigest()[:12]}"
@@ -83,18 +101,25 @@ def _allow_call(function: Callable[..., Any]) -> None:
 
 
 @cache
-def _allow_methods(kind: type[Game]) -> None:
+def _make_type(kind: type[Game], constants: Constants) -> None:
     """Each game gets a type of its own, so that its names cannot clash with another game's."""
-    own = _game_types[_tag(kind)] = type(f"Game{_tag(kind)}", (numba.types.Record,), {})
+    tag = _tag(kind, constants)
+    own = _game_types[tag] = type(f"Game{tag}", (numba.types.Record,), {})
     register_model(own)(models.RecordModel)
     bases = kind.__mro__[: kind.__mro__.index(Game) + 1]
     for name in {name for base in bases for name in vars(base)}:
         if inspect.isfunction(method := inspect.getattr_static(kind, name)):
             overload_method(own, name, jit_options=OPTIONS, strict=False)(_chooser(method))
+    for name, value in constants:
+        overload_attribute(own, name, jit_options=OPTIONS, strict=False)(_chooser(_giver(value)))
 
 
-def _chooser(method: FunctionType) -> Callable[..., Any]:
-    def choose(*_: Any) -> FunctionType:
+def _giver(value: int) -> Callable[[Any], int]:
+    return lambda _: value
+
+
+def _chooser(method: Callable[..., Any]) -> Callable[..., Any]:
+    def choose(*_: Any) -> Callable[..., Any]:
         return method
 
     choose.__signature__ = inspect.signature(method)  # type: ignore[attr-defined]

@@ -83,6 +83,8 @@ class Game(Config):
     """Whether an action is a vector in the unit square, in the same frame as the observation's vectors."""
     disc_actions: ClassVar[bool] = False
     """Whether an action is a vector in the unit disc, in the same frame as the observation's vectors."""
+    compiled_in: ClassVar[tuple[str, ...]] = ()
+    """Whole numbers that the simulator takes as constants: loops unroll, but each value compiles anew."""
 
     name: str = Field("", description="The preset or `module:Name` that this game is made from.")
     width: float = Field(4.0, gt=0, le=1000, description="The arena along x, centred on the origin (m).")

@@ -77,7 +77,7 @@ class Env:
         )
         self._slices = {team: slice(members.start, members.stop) for team, members in game.teams.items()}
         self._record = compiler.game_record(game)
-        self._advance = compiler.compiled(batch.advance, type(game))
+        self._advance = compiler.compiled(batch.advance, game)
         self._loop = SharedLoop(num_envs)
         self._episode_limit = episodes
         self._buffers = self._new_buffers() if reuse else None

@@ -22,6 +22,15 @@ class Tag(Hunt):
 
     rules: ClassVar[str] = "tag"
     disc_actions: ClassVar[bool] = True
+    compiled_in: ClassVar[tuple[str, ...]] = (
+        "pursuers",
+        "robots",
+        "all_obstacles",
+        "decision_ticks",
+        "sees_all",
+        "brakes",
+        "choices",
+    )
 
     width: float = redefault("width", 1.0)
     height: float = redefault("height", 1.0)
