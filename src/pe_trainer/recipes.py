@@ -75,9 +75,13 @@ _RECIPES = {
     ),
     ("formation", "tuned"): Recipe(
         "mappo",
-        {"progress_reward": 0.5, "collision_reward": -5.0, "broken_reward": 0.0, "stray_reward": -0.03},
+        {"progress_reward": 0.5, "collision_reward": -15.0, "arrival_reward": 6.0}
+        | {"broken_reward": 0.0, "stray_reward": -0.03},
         {"central": False, "reward_scale": 1.0, "hidden": (128, 64), "imitation_steps": 100_000},
-        {"ppo": {"exploration": 1.0}, "actor-critic": {"exploration": 1.0}},
+        {
+            "ppo": {"exploration": 1.0, "gamma": 0.99, "gae_lambda": 0.92, "saturation": 0.0},
+            "actor-critic": {"exploration": 1.0},
+        },
     ),
     ("formation", "published"): Recipe(
         "guided-dqn",

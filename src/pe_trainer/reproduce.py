@@ -24,6 +24,8 @@ from pe_trainer.training import train
 STUDY_FORMAT = 1
 STUDY_FILE, RESULT_FILE = "study.json", "result.json"
 TEST_SEED = 1000
+JOBS_FOR_A_GPU = 4
+"""More runs than this at once, taking turns on one GPU, are slower than on a core each."""
 STAGES = {"first.safetensors": 0.0, "halfway.safetensors": 0.5}
 
 
@@ -61,9 +63,10 @@ class Trial:
 
 def reproduce(study: Study, out: Path, seeds: int, jobs: int) -> list[dict[str, Any]]:
     """Every trial's result, `jobs` at a time."""
+    overrides = (*["algo.device=cpu"] * (jobs > JOBS_FOR_A_GPU), *study.overrides)
     trials = [
         Trial(
-            make_plan(study.game, study.overrides, algo=method, preset=study.preset, seed=seed),
+            make_plan(study.game, overrides, algo=method, preset=study.preset, seed=seed),
             study.budget,
             study.test_episodes,
             out / method / f"seed_{seed}",

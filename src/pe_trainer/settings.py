@@ -204,6 +204,8 @@ _LIVE: dict[str, Any] = {
     "review_episodes": 200,
 }
 _FINE_TUNING: dict[str, Any] = {"actor_lr": 1e-4, "exploration": 0.1, "critic_lead": 1000, "anchor": 1.0}
+_PPO_FINE_TUNING = {"critic_lead": 100}
+"""PPO's clip keeps its steps small already. At a gentler rate it does not adapt to a changed robot."""
 
 PRESETS = ("tuned", "published")
 ALGORITHMS = tuple(_FAMILY)
@@ -262,6 +264,7 @@ def settings_for(
         values = _PAPER | (_PPO_PAPER if ppo else _PAPER_REPLAY) | recipe
     else:
         values = (_PPO_TUNED if ppo else {}) | recipe | (_LIVE if live else {})
-        values |= _FINE_TUNING if fine_tuning else {}
+        if fine_tuning:
+            values |= _PPO_FINE_TUNING if ppo and not live else _FINE_TUNING
     values = {key: value for key, value in values.items() if key in kind.model_fields}
     return kind.checked({**values, **own, **(changes or {})})

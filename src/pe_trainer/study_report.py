@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter, PercentFormatter
 from scipy import stats
 
 from pe_core.files import atomic_path, write_atomic
@@ -16,6 +17,7 @@ from pe_trainer.folder import read_curves
 from pe_trainer.studies import Study
 
 CURVE_POINTS = 100
+RATES = ("train/success", "validation/worst")
 OPPONENTS = {"co_trained": "Against its co-trained opponent", "ladder": "Against the worst rung"}
 
 
@@ -56,24 +58,26 @@ def _table(study: Study, summary: dict[str, Any]) -> str:
     rows = [["Method", "Published", *titles, *(FIGURES[key].title for key in study.figures), "Training time"]]
     rows.append(["---"] * len(rows[0]))
     for method, figures in summary.items():
-        rates = [f"{figures[key]['mean']:.1%} ± {100 * figures[key]['margin95']:.1f}" for key in opponents]
+        rates = [_cell(figures[key], 1, "%") for key in opponents]
         rates += [_cell(figures.get(key), FIGURES[key].digits) for key in study.figures]
         rows.append(
             [f"`{method}`", study.published[method] or "-", *rates, f"{figures['seconds']['mean']:.0f} s"]
         )
     if not study.source:
         rows = [[row[0], *row[2:]] for row in rows]
-    note = (
-        f"Mean and 95% interval over {len(first['seconds']['values'])} seeds, each last policy on"
-        f" {study.test_episodes} fresh episodes of `{study.game}`."
-        + f" Published: {study.source}."
-        * bool(study.source)
-    )
+    seeds = len(first["seconds"]["values"])
+    note = f"Mean and 95% interval over {seeds} seeds" if seeds > 1 else "One seed"
+    note += f", each last policy on {study.test_episodes} fresh episodes of `{study.game}`."
+    note += f" Published: {study.source}." * bool(study.source)
     return "\n".join([*(f"| {' | '.join(row)} |" for row in rows), "", note])
 
 
-def _cell(figure: dict[str, Any] | None, digits: int) -> str:
-    return f"{figure['mean']:.{digits}f} ± {figure['margin95']:.{digits}f}" if figure else "-"
+def _cell(figure: dict[str, Any] | None, digits: int, unit: str = "") -> str:
+    """One value has no interval."""
+    if not figure:
+        return "-"
+    mean, margin = (f"{figure[key] * (100 if unit == '%' else 1):.{digits}f}" for key in ("mean", "margin95"))
+    return f"{mean}{unit} ± {margin}" if len(figure["values"]) > 1 else f"{mean}{unit}"
 
 
 def _plot(study: Study, by_method: dict[str, list[dict[str, Any]]], path: Path) -> None:
@@ -91,8 +95,12 @@ def _plot(study: Study, by_method: dict[str, list[dict[str, Any]]], path: Path) 
                 colour = f"C{list(by_method).index(method)}"
                 panel.plot(grid, mean, color=colour, label=method)
                 panel.fill_between(grid, mean - margin, mean + margin, color=colour, alpha=0.15, linewidth=0)
-    for panel in panels:
+    for panel, column in zip(panels, study.curves, strict=True):
         panel.grid(alpha=0.3)
+        panel.xaxis.set_major_formatter(EngFormatter(sep=""))
+        if column in RATES:
+            panel.set_ylim(-0.02, 1.02)
+            panel.yaxis.set_major_formatter(PercentFormatter(1.0))
     if panels[0].lines:
         panels[0].legend()
     with atomic_path(path) as scratch:

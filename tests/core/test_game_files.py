@@ -47,6 +47,7 @@ def test_files_as_people_save_them(load, content):
         (CLEAN + "evaders: true\n", "line 4.*evaders"),
         (CLEAN + "format: 2\n", "format version 2"),
         ("game: tagg\n", "tag-wide"),
+        ("game:\n", "line 1.*tag-wide"),
         ("", "key: value"),
         (BOMB, "limit"),
         ("a: " + "[" * 1000 + "]" * 1000, "limit"),

@@ -7,7 +7,7 @@ from copy import copy
 from pathlib import Path
 from typing import Any
 
-from pe_core.config import import_object, parse_overrides
+from pe_core.config import import_object, parse_overrides, place_of
 from pe_core.errors import PeError, unknown
 from pe_core.files import read_yaml
 from pe_core.game import GAME_FORMAT, Game
@@ -53,7 +53,9 @@ def game_from_dict(data: dict[str, Any], origin: str, *, trusted: bool = True) -
     """The game that a game file's mapping describes. Unless `trusted`, no new module is imported."""
     fields = copy(data)  # keeps the line numbers
     check_format(fields.pop("format", GAME_FORMAT), GAME_FORMAT, origin)
-    name = str(fields.pop("game", "pursuit"))
+    name = fields.pop("game", "pursuit")
+    if not isinstance(name, str):
+        raise PeError(f"{place_of(data, ['game'], origin)}: game must name one of {', '.join(PRESETS)}.")
     if not trusted and ":" in name and (module := name.partition(":")[0]) not in sys.modules:
         raise PeError(f"{origin} is for the game '{name}'. Give that as GAME, or import {module} first.")
     base = _named(name)
