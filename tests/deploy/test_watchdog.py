@@ -19,9 +19,10 @@ STREAMS = ("heartbeat", "commands", "odometry", "guard")
 class Bench:
     """Feeds the watchdog of `cat` all that it needs, from a referee whose clock is an hour ahead."""
 
-    def __init__(self, policy="lead"):
+    def __init__(self, policy="lead", **rules):
         data = read_yaml(FIXTURE)
         data["robots"][1]["policy"] = policy
+        data["rules"] = {**data.get("rules", {}), **rules}
         self.fleet = Fleet(FIXTURE, data)
         self.dog = Watchdog(self.fleet, "cat")
         self.dog.wiring = []
@@ -107,6 +108,16 @@ def test_it_stops_when_odometry_does_not_follow_the_wheels(bench):
     bench.stuck = True
     assert bench.run(1.7)[-1] == ZERO
     assert "stuck" in bench.dog.reason
+
+
+@pytest.mark.parametrize(("delay_s", "armed"), [(0.0, False), (0.7, True)])
+def test_commands_within_the_stated_delay_are_not_yet_missed(delay_s, armed):
+    bench = Bench(delay_s=delay_s)
+    bench.wish, bench.stuck = (0.16, 0.0), True
+    bench.arm()
+    bench.run(0.8)
+    assert bench.dog.armed == armed
+    assert bench.run(0.7)[-1] == ZERO
 
 
 @pytest.mark.parametrize("wish", [(5.0, 0.0), (0.1, -50.0), (-1.0, 0.5), (9.0, 9.0)])

@@ -90,7 +90,7 @@ def test_a_study_writes_its_table_curves_and_paths(tmp_path, study, steps, setti
 
 @pytest.mark.parametrize(
     ("name", "rate"),
-    [("shadow", 0.88), ("chase", 0.98), ("formation", 0.92), ("formation-6", 0.88), ("escort", 0.95)],
+    [("shadow", 0.88), ("chase", 0.98), ("formation", 0.92), ("formation-6", 0.93), ("escort", 0.95)],
 )
 def test_shipped_teams_hold_the_ladder(name, rate):
     assert pe_core.evaluate(pe_core.load_game(name), episodes=200)["success_rate"] >= rate

@@ -103,7 +103,7 @@ def fit(bag: Path, out: Path | None, as_json: bool, **source: Any) -> None:
     result, game = fit(recording)
     out = out or Path(f"{recording.name}-fitted.yaml")
     write_yaml(out, game.to_dict())
-    retrain = f"Retrain with: pe train {shlex.quote(str(out))} --out DIR"
+    retrain = f"Retrain with: pe train {shlex.quote(str(out))} --init POLICY --out DIR"
     _show(result | {"game_file": str(out.absolute())}, f"{bag_text.fit(result)}\n{retrain}", as_json=as_json)
 
 

@@ -18,7 +18,7 @@ MANUAL_HOLD_S = 0.5
 
 STALL_TRAVEL = 0.15
 STALL_PROGRESS = 0.02
-"""Wheels that are told to travel that far must be seen to travel this far."""
+"""Wheels that are told to travel that far, besides the commands still on their way, must be seen to travel this far."""
 
 
 class Watchdog:
@@ -111,8 +111,11 @@ class Watchdog:
             self.trip("its watchdog was frozen")
         if problems := self.problems(now_s):
             self.trip(problems[0])
-        if self._travel_since > STALL_TRAVEL:
-            self.trip("its odometry does not follow its commands. Is it stuck, or are the topics mixed up?")
+        if self._travel_since > STALL_TRAVEL + self._view[self._me].top_speed * self._game.delay_s:
+            self.trip(
+                "its odometry does not follow its commands. Is it stuck, or later than rules.delay_s, or are"
+                " the topics mixed up?"
+            )
         if not self.armed:
             self._sent = ZERO
             return ZERO
