@@ -18,7 +18,7 @@ MANUAL_HOLD_S = 0.5
 
 STALL_TRAVEL = 0.15
 STALL_PROGRESS = 0.02
-"""Wheels that are told to travel that far, besides the commands still on their way, must be seen to travel this far."""
+"""Wheels that are told to travel that far, and for `delay_s` more, must be seen to travel this far."""
 
 
 class Watchdog:
