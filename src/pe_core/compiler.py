@@ -64,7 +64,7 @@ def game_record(game: Game) -> Array:
     return np.array([tuple(numbers.values())], dtype)
 
 
-def compiled(entry: FunctionType, game: Game) -> Callable[..., Any]:
+def compiled(entry: Callable[..., Any], game: Game) -> Callable[..., Any]:
     """`entry`, whose first argument is this game's record, as machine code."""
     return _compiled(entry, type(game), _constants(game))
 
