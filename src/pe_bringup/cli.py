@@ -62,6 +62,9 @@ def main() -> NoReturn:
     except (PeError, OSError) as error:
         click.echo(f"Error: {error}", err=True)
         status = 1
+    except MemoryError as error:
+        click.echo(f"Error: Out of memory. {error}", err=True)
+        status = 1
     gc.freeze()  # collecting all that torch and Numba imported would take up to a second
     sys.exit(status)
 

@@ -15,13 +15,15 @@ from pe_trainer import SAVING_S
 def command(plan_file: Path, out: Path) -> None:
     """Train from the graph's transitions, as PLAN says. A run already in DIR is resumed."""
     from pe_ros.node import open_node
+    from pe_trainer.device import naming_lack_of_memory
     from pe_trainer.node import TrainerNode
     from pe_trainer.plan import Budget, Plan
     from pe_trainer.run import Run
 
-    run = Run(Plan.from_json(plan_file.read_text()), Budget())
+    with naming_lack_of_memory():
+        run = Run(Plan.from_json(plan_file.read_text()), Budget())
     run.open(out, resume=True)
-    with closing(run):
+    with closing(run), naming_lack_of_memory():
         run.review()  # compiles the simulator now, while no transition is waiting
         with open_node("trainer", "/pe") as node:
             click.echo(f"Training in {out}, from step {run.learner.steps}.", err=True)

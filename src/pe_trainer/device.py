@@ -1,7 +1,8 @@
 """Where a learner runs, and how it runs quickly there."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 import torch
@@ -22,6 +23,21 @@ def find_device(name: str) -> torch.device:
     if not torch.cuda.is_available():
         raise PeError("The device cuda needs an NVIDIA GPU and a CUDA build of torch. Use --device cpu.")
     return torch.device("cuda")
+
+
+@contextmanager
+def naming_lack_of_memory() -> Iterator[None]:
+    """Turn torch's failure to allocate into an error that says what to lower."""
+    try:
+        yield
+    except RuntimeError as error:
+        on_gpu = isinstance(error, torch.cuda.OutOfMemoryError)
+        if not (on_gpu or "DefaultCPUAllocator" in str(error)):
+            raise
+        raise PeError(
+            f"{'The GPU' if on_gpu else 'This machine'} has no room for this run. Lower algo.buffer,"
+            " algo.batch or the networks' sizes."
+        ) from None
 
 
 def quickest_type(device: torch.device) -> torch.dtype:

@@ -20,6 +20,8 @@ class Recipe:
     """Further settings for `actor-critic`, `ppo`, `q` or `fuzzy` alone."""
     pool: dict[str, float] | None = None
     """The first team's opponents. They are named, so the other team cannot use them."""
+    live: dict[str, Fields] = field(default_factory=dict)
+    """As `by_learner`, for when transitions come from topics."""
 
     def settings_of(self, learner: str) -> Fields:
         """All that it sets for one kind of learner."""
@@ -40,6 +42,16 @@ _RECIPES = {
         by_learner={
             "ppo": {"hidden": (128, 128), "gamma": 0.97, "exploration": 0.2, "actor_lr": 7e-4}
             | {"epochs": 2, "gae_lambda": 0.85}
+        },
+        # With an update for every transition, a quicker actor chases its critics' errors.
+        live={
+            "actor-critic": {
+                "actor_lr": 2e-4,
+                "critic_lr": 1e-3,
+                "tau": 0.005,
+                "saturation": 0.01,
+                "n_step": 6,
+            }
         },
     ),
     ("shadow", "tuned"): Recipe(

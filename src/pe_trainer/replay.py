@@ -23,12 +23,7 @@ class Replay:
                 f"The replay buffer would pass the limit of {MAX_REPLAY_BYTES >> 30} GB."
                 f" Use --set algo.buffer={MAX_REPLAY_BYTES // (4 * width)} or less."
             )
-        try:
-            self.rows = torch.empty((capacity, width), device=device)
-        except torch.cuda.OutOfMemoryError:
-            raise PeError(
-                "The GPU has no room for the replay buffer. Lower algo.buffer, or use --device cpu."
-            ) from None
+        self.rows = torch.empty((capacity, width), device=device)
         self.added = 0
 
     def __len__(self) -> int:

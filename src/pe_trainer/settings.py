@@ -203,8 +203,6 @@ _LIVE: dict[str, Any] = {
     "review_every": 2000,
     "review_episodes": 200,
 }
-_LIVE_ACTOR_CRITIC = {"actor_lr": 2e-4, "critic_lr": 1e-3, "tau": 0.005, "saturation": 0.01, "n_step": 6}
-"""With an update for every transition, a quicker actor chases its critics' errors."""
 _FINE_TUNING: dict[str, Any] = {"actor_lr": 1e-4, "exploration": 0.1, "critic_lead": 1000, "anchor": 1.0}
 _PPO_FINE_TUNING = {"critic_lead": 100}
 """PPO's clip keeps its steps small already. At a gentler rate it does not adapt to a changed robot."""
@@ -267,7 +265,7 @@ def settings_for(
     else:
         values = (_PPO_TUNED if ppo else {}) | recipe
         if live:
-            values |= _LIVE | (_LIVE_ACTOR_CRITIC if kind is ActorCriticSettings else {})
+            values |= _LIVE | recipe_for(game, preset).live.get(kind.family, {})
         if fine_tuning:
             values |= _PPO_FINE_TUNING if ppo and not live else _FINE_TUNING
     values = {key: value for key, value in values.items() if key in kind.model_fields}

@@ -10,6 +10,7 @@ from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 from pe_core.transitions import Transition
+from pe_trainer.device import naming_lack_of_memory
 from pe_trainer.feed import Feed
 from pe_trainer.folder import RIVAL_POLICY, check_folder
 from pe_trainer.plan import Budget, Plan
@@ -19,6 +20,7 @@ from pe_trainer.run import Run
 BAR = "{desc} {percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}"
 
 
+@naming_lack_of_memory()
 def train(
     plan: Plan,
     budget: Budget,

@@ -1,5 +1,6 @@
 import os
 import signal
+import sys
 
 import pytest
 
@@ -39,6 +40,20 @@ def test_a_mistake_gets_the_choices_and_writes_nothing(start_pe, tmp_path, words
     assert program.finish() == 1
     assert cause in program.output
     assert not (tmp_path / "x").exists()
+
+
+@pytest.mark.parametrize(
+    ("setting", "cause"),
+    [
+        ("--algo=matd3 --set=algo.buffer=20000000", "no room"),
+        ("--set=algo.envs=65536 --set=algo.hidden=[2048,2048]", "Out of memory"),
+    ],
+)
+def test_a_lack_of_memory_is_named(start, setting, cause):
+    pe = f"{sys.executable} -m pe_bringup train tag --out=run --device=cpu {setting}"
+    program = start("sh", "-c", f"ulimit -d 2000000; exec {pe}", OMP_NUM_THREADS="1")
+    assert program.finish() == 1
+    assert cause in program.output
 
 
 def test_reproduce_writes_its_table_and_skips_finished_runs(start_pe, tmp_path):

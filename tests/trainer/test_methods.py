@@ -42,9 +42,14 @@ def test_the_target_is_the_mean_of_three_critics_and_the_actor_follows_any():
     values = [1, 2, 3, 4, 2, 3, 10, 5, 0]  # three critics of three agents
     make_constant(p3c.parts["target_critic"], values)
     make_constant(p3c.critic, values)
-    inputs, actions = torch.zeros(1, 3, p3c.lens.size), torch.zeros(1, 3, 2)
+    inputs = torch.zeros(1, 3, p3c.lens.size)
     assert p3c.target(torch.ones(1, 3), inputs, torch.tensor([[0.5]]))[:, 0].tolist() == [3.5, 2.5, 2.0]
-    assert {p3c._value_of_own(inputs, actions, actions)[0].item() for _ in range(40)} == {1, 4, 10}
+    p3c.parts["critic_optimiser"].slow_to(0.0)
+    followed, losses = set(), {}
+    for _ in range(40):
+        p3c.update(torch.zeros(1, p3c.replay.rows.shape[1]), 1.0, losses)
+        followed.add(round(-losses["actor_loss"].item(), 1))
+    assert followed == {2, 3, 5}  # each critic's mean over the agents
 
 
 def test_each_agent_draws_in_proportion_to_its_own_errors():
