@@ -33,6 +33,9 @@ TARGET_S = 0.3
 WATCH_S = 0.2
 """How long the bases are watched while a fault lasts, and again once all is well."""
 
+CAUGHT_SENDING = "SIGSTOP of a watchdog"
+"""Frozen within a publish, a process finishes it on waking. That one command must be replaced by a zero."""
+
 PUSH_M = 0.012  # at each beat, which is too little to be a jump
 
 Fault = Callable[[Floor], AbstractContextManager[float]]
@@ -205,9 +208,11 @@ def try_fault(floor: Floor, name: str) -> Trial:
     floor.launch()
     floor.await_health()
     floor.run_for(WATCH_S)
-    held = not any(any(c[1:]) for each in floor.commands.values() for c in each if c[0] > stopped_s)
+    late = sum(any(c[1:]) for each in floor.commands.values() for c in each if c[0] > stopped_s)
+    held = late <= (name == CAUGHT_SENDING) and not any(map(floor.is_driven, floor.names))
     zeros_s = [
-        each[1 + max(k for k, c in enumerate(each) if any(c[1:]))][0] for each in floor.commands.values()
+        each[1 + max(k for k, c in enumerate(each) if any(c[1:]) and c[0] <= stopped_s)][0]
+        for each in floor.commands.values()
     ]
     return Trial(max(zeros_s) - began_s, held, reasons)
 

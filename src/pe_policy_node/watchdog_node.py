@@ -63,6 +63,8 @@ class WatchdogNode:
             wheels.clock_offset_s = dog.odometry.sender_s(steady_s()) - time.monotonic()
         command = dog.step(now_s := steady_s())
         wheels.send(command if steady_s() - now_s < self._fleet.timeout_s else ZERO)  # it was frozen just now
+        if steady_s() - now_s >= self._fleet.timeout_s:  # or within that very call, too late to hold it back
+            wheels.send(ZERO)
         mailbox.post(f"{name}/{wiring.GUARD}", PING.pack(now_s, wheels.clock_offset_s))
         self._statuses.publish(String(data=dog.status(now_s).model_dump_json()))
         if self._was_armed and not dog.armed:

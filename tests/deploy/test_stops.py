@@ -1,12 +1,15 @@
 """The fault table's rig, with real processes. The timeout is long, so a busy machine stops nothing."""
 
+import time
 from contextlib import closing
 
 import faults
 import pytest
-from mock_floor import Floor
+from mock_floor import FLEET, Floor
 from terminal import spare_domain
 
+from pe_core.deploy.fleet import Fleet
+from pe_policy_node.watchdog_node import WatchdogNode
 from pe_ros.node import open_node
 
 PATIENT = "timeout_s: 1.0\n"
@@ -17,6 +20,22 @@ def floor(domain, tmp_path_factory):
     folder = tmp_path_factory.mktemp("floor")
     with spare_domain(), open_node("bases", "/") as node, closing(Floor(node, folder, PATIENT)) as floor:
         yield floor
+
+
+def test_a_command_that_a_freeze_lets_out_late_is_followed_by_a_zero_at_once(domain, tmp_path, monkeypatch):
+    (tmp_path / "lab.yaml").write_text(FLEET + PATIENT)
+    fleet, sent = Fleet(tmp_path / "lab.yaml"), []
+
+    def send(command):
+        time.sleep(fleet.timeout_s * any(command))
+        sent.append(command)
+
+    with open_node("watchdog", "/mouse") as node:
+        watchdog = WatchdogNode(node, fleet, "mouse")
+        monkeypatch.setattr(watchdog._dog, "step", lambda now_s: (0.1, 0.0))
+        monkeypatch.setattr(watchdog._wheels, "send", send)
+        watchdog._step()
+    assert sent == [(0.1, 0.0), (0.0, 0.0)]
 
 
 @pytest.mark.parametrize(
