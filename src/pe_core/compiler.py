@@ -1,9 +1,8 @@
 """Compiles a game's plain Python rules with Numba, and keeps the result on disk.
 
 Compiled code gets the game as a record of its numbers, so one compilation serves every setting but
-those that the game has `compiled_in`. The
-record's first field is named after a digest of the sources. That tells Numba which class a method call
-belongs to, and makes any edit a miss in its cache.
+those that the game has `compiled_in`. The record's first field is named after a digest of the sources.
+That tells Numba which class a method call belongs to, and makes any edit a miss in its cache.
 """
 
 import hashlib
