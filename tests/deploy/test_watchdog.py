@@ -98,6 +98,12 @@ def test_a_changed_heartbeat_stops_it_at_once(bench, change, reason):
     assert reason in bench.dog.reason
 
 
+def test_a_silent_referee_is_blamed_though_its_tracks_ended_first(bench):
+    bench.run(2 * BEAT_S, without=["commands"])
+    assert bench.run(0.3, without=["commands", "heartbeat"])[-1] == ZERO
+    assert "heartbeat is stale" in bench.dog.reason
+
+
 def test_it_stops_after_being_frozen_though_every_stream_is_fresh(bench):
     bench.now_s += 0.3
     assert set(bench.run(1)) == {ZERO}

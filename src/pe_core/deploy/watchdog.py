@@ -91,11 +91,13 @@ class Watchdog:
         timeout_s = self._timeout_s
         odometry_s = timeout_s if self._robot.runs_onboard else max(timeout_s, LINK_TIMEOUT_S)
         found = []
-        if self._beats.age_s(now_s) > timeout_s:
+        no_tracks = self._beats.sender_s(now_s) - self._tracks_stamp_s > timeout_s
+        # A referee that falls silent may have sent its last tracks a beat before its last heartbeat.
+        if self._beats.age_s(now_s) > (timeout_s / 2 if no_tracks else timeout_s):
             found.append("the referee's heartbeat is stale")
         elif self._beat and self._beat.fleet != self._digest:
             found.append("its fleet file differs from the referee's. Copy it again, and restart")
-        elif self._beats.sender_s(now_s) - self._tracks_stamp_s > timeout_s:
+        elif no_tracks:
             silent = "" if self._robot.manual else ", or its policy is silent"
             found.append(f"its tracks are stale{silent}")
         if self.odometry.age_s(now_s) > odometry_s:
