@@ -16,7 +16,7 @@ setup(
     packages=find_packages("src"),
     package_data={
         "pe_core": ["policies/*.safetensors"],
-        "pe_bringup": ["*.xml"],
+        "pe_ros": ["profiles/*.xml"],
         "pe_analysis.bag": ["page/*"],
     },
     data_files=[

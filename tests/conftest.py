@@ -8,6 +8,7 @@ import sys
 import time
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import psutil
@@ -167,6 +168,20 @@ def listen(node):
         return messages
 
     return listen
+
+
+@pytest.fixture
+def fetch_types():
+    """Whether some nodes run Fast DDS's type lookup, which now and then loses a publisher for good."""
+
+    def fetch_types(nodes):
+        threads = [
+            name.read_text() for node in nodes for name in Path(f"/proc/{node.pid}/task").glob("*/comm")
+        ]
+        assert any(name.startswith("dds.") for name in threads)
+        return any(name.startswith("dds.tls") for name in threads)
+
+    return fetch_types
 
 
 @pytest.fixture

@@ -5,13 +5,13 @@ import os
 import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from pe_core.errors import PeError
+from pe_ros import middleware
 
 # Not the user's own temporary folder: every user of this host must see the same locks.
 _LOCKS = Path("/tmp")
@@ -19,7 +19,6 @@ _LAST_DOMAIN = 232
 _GAZEBO_PORTS = 6900  # two for each domain, just below those of ROS
 _SPARE_DOMAINS = range(101, 0, -1)  # higher ones use ports that Linux hands out to other programs
 
-_KILTED_RCLPY = 9  # from which Fast DDS's variables are named FASTDDS, and the old names get a warning
 _LOOPBACK = {
     "RMW_IMPLEMENTATION": "rmw_fastrtps_cpp",
     "ROS_AUTOMATIC_DISCOVERY_RANGE": "SYSTEM_DEFAULT",  # that is, as the profile says
@@ -50,9 +49,7 @@ def require_rclpy() -> None:
 def on_loopback(environment: Mapping[str, str], *, shared_memory: bool = True) -> dict[str, str]:
     """`environment`, changed so that neither ROS nor Gazebo can find, or be found by, another host."""
     kept = {key: value for key, value in environment.items() if not key.startswith(_WAYS_OUT)}
-    vendor = "FASTDDS" if int(version("rclpy").split(".")[0]) >= _KILTED_RCLPY else "FASTRTPS"
-    profile = Path(__file__).with_name("loopback.xml" if shared_memory else "loopback_udp.xml")
-    return kept | _LOOPBACK | {f"{vendor}_DEFAULT_PROFILES_FILE": str(profile)}
+    return kept | _LOOPBACK | middleware.profile("loopback" if shared_memory else "loopback_udp")
 
 
 def in_domain(environment: Mapping[str, str], domain: int) -> dict[str, str]:

@@ -12,6 +12,7 @@ from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 
 from pe_ros.lifetime import raise_if_stopping
+from pe_ros.middleware import ensure_profile
 
 _SLICE_S = 0.05
 _FLUSH_S = 0.2
@@ -21,6 +22,7 @@ _LONGEST_COUNTED_S = 0.5
 @contextmanager
 def open_node(name: str, namespace: str) -> Iterator[Node]:
     """A node for `spin_until`. It has no parameter services or log topic, which would slow every spin."""
+    ensure_profile()
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     node = Node(name, namespace=namespace, enable_rosout=False, start_parameter_services=False)
     executor = SingleThreadedExecutor()

@@ -16,11 +16,12 @@ def has_namespaces():
 
 
 @pytest.mark.skipif(not has_namespaces(), reason="needs iproute2 and user namespaces")
-def test_a_burger_is_armed_only_by_its_own_nodes_which_stop_it_when_its_link_is_cut(tmp_path):
+def test_a_burger_is_armed_only_by_its_own_nodes_which_stop_it_when_its_link_is_cut(tmp_path, fetch_types):
     with spare_domain(), closing(cut_link.Lab(tmp_path, "timeout_s: 1.0\n")) as lab:
         lab.build()
         misplaced = lab.run("station", PE, "deploy", "lab.yaml", "--robot", "cat")
         lab.wait_until(lambda: "is on another machine" in lab.station.log.read_text())
+        assert not fetch_types(lab.station.family())
         status, output = lab.pe("start")
         assert status == 1
         assert "its base never stops by itself" in output

@@ -36,10 +36,11 @@ def fleet(domain, tmp_path):
 
 
 @pytest.mark.gazebo
-def test_a_mixed_fleet_waits_for_pe_start_and_plays_to_a_capture(fleet, start_pe):
+def test_a_mixed_fleet_waits_for_pe_start_and_plays_to_a_capture(fleet, start_pe, fetch_types):
     flaws = "--delay", 0.1, "--loss", 0.1, "--noise", 0.01
     rehearsal = start_pe("deploy", fleet, "--rehearse", "--episodes", 1, *flaws, "--json")
     rehearsal.wait_for("Ready.")
+    assert not fetch_types(rehearsal.descendants())
     (own,) = re.findall(r"in ROS domain (\d+)", rehearsal.output)
     findings = start_pe("doctor", fleet, "--robot", "butch", "--json", ROS_DOMAIN_ID=own)
     findings.finish()  # on a busy machine it may rightly find a gap in the odometry

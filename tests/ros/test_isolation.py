@@ -30,7 +30,7 @@ def test_a_held_domain_is_not_given_out_again(domain):
 
 
 @pytest.mark.parametrize("held", [False, True])
-def test_a_run_binds_to_loopback_in_the_users_domain_or_else_a_free_one(start_pe, domain, held):
+def test_a_run_binds_to_loopback_in_the_users_domain_or_else_a_free_one(start_pe, domain, held, fetch_types):
     with isolation.claim_domain(domain + 1) as free:
         wanted = domain if held else free
     arguments = ("--sim", "builtin", "--policy", "lead", "--episodes", 100_000, "--patience", 100)
@@ -38,6 +38,7 @@ def test_a_run_binds_to_loopback_in_the_users_domain_or_else_a_free_one(start_pe
     run.wait_for("[1/")
     nodes = run.descendants()
     assert {link.laddr.ip for node in nodes for link in node.net_connections()} == {"127.0.0.1"}
+    assert not fetch_types(nodes)
     (taken,) = {node.environ()["ROS_DOMAIN_ID"] for node in nodes}
     assert (taken != str(wanted)) == held
     assert re.findall(r"ROS_DOMAIN_ID=(\d+)", run.output) == [taken] * held

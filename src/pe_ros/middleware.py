@@ -1,0 +1,20 @@
+"""Chooses one of the Fast DDS profiles in `profiles/`."""
+
+import os
+from importlib.metadata import version
+from pathlib import Path
+
+_VARIABLES = ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE")
+_KILTED_RCLPY = 9  # from which the second variable is read, and the first gets a warning
+
+
+def profile(name: str) -> dict[str, str]:
+    """The environment variable that selects it."""
+    variable = _VARIABLES[int(version("rclpy").split(".")[0]) >= _KILTED_RCLPY]
+    return {variable: str(Path(__file__).with_name("profiles") / f"{name}.xml")}
+
+
+def ensure_profile() -> None:
+    """Give this process the `network` profile, unless a launcher or the user has chosen one."""
+    if not any(map(os.environ.get, _VARIABLES)):
+        os.environ.update(profile("network"))
