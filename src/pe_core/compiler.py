@@ -80,7 +80,7 @@ def _compiled(entry: FunctionType, kind: type[Game], constants: Constants) -> Ca
     # A name of its own gives it cache files of its own, which processes that compile at once cannot mix up.
     twin = FunctionType(entry.__code__, entry.__globals__, entry.__name__)
     twin.__qualname__ = f"{entry.__name__}{_tag(kind, constants)}"
-    return numba.njit(twin, cache=True, nogil=True, error_model="numpy")
+    return numba.njit(twin, cache=True, nogil=True, **OPTIONS)
 
 
 @cache

@@ -146,10 +146,11 @@ class Env:
 
     def _new_buffers(self) -> tuple[Array, ...]:
         agents = (self.num_envs, self.game.robots)
-        features = max(self.game.features.values())
-        shapes = [(*agents, features)] * 2 + [(*agents, len(self.game.reward_terms)), agents]
-        shapes.append((self.num_envs, len(self.game.measures)))
-        return *(np.empty(shape, np.float32) for shape in shapes), np.empty((4, self.num_envs), np.int64)
+        # As two blocks, malloc would give them back to the system at each step, which halves the speed.
+        observations = np.empty((2, *agents, max(self.game.features.values())), np.float32)
+        shapes = (*agents, len(self.game.reward_terms)), agents, (self.num_envs, len(self.game.measures))
+        others = [np.empty(shape, np.float32) for shape in shapes]
+        return *observations, *others, np.empty((4, self.num_envs), np.int64)
 
     def _run(self) -> Step:
         obs, final_obs, terms, reward, measures, report = buffers = self._buffers or self._new_buffers()
