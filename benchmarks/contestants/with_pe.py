@@ -1,6 +1,7 @@
 """This project's entries."""
 
 from collections.abc import Callable
+from itertools import cycle, islice
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,8 @@ def steps() -> float:
             {t: random.uniform(-1, 1, (envs, len(own), 2)).astype("f4") for t, own in teams}
             for _ in range(30)
         ]
-        return lambda: sum(len(env.step(actions).success) for actions in draws)
+        steps = (env.step(actions) for actions in cycle(draws))
+        return lambda: sum(len(step.success) for step in islice(steps, 30))  # each is held during the next
 
     return rules.best_rate(prepare, (512, 1024, 4096))
 

@@ -45,7 +45,7 @@ def advance(
     for env in range(first, stop):
         episode, bodies, drives = episodes[env], all_bodies[env], all_drives[env]
         minds, views = all_minds[env], all_views[env]
-        _clear(terms[env])
+        _clear(game, terms[env])
         if episode.outcome == RUNNING:
             for tick in range(game.decision_ticks):
                 _command(game, bodies, drives, minds, views, players[env], actions[env], tick)
@@ -57,7 +57,7 @@ def advance(
         _observe(game, bodies, views, final_obs[env])
         if episode.outcome > RUNNING:
             _brake(game, episode, bodies, drives)
-        _sum_rows(terms[env], reward[env])
+        _add_up(game, terms[env], reward[env])
         report[0, env], report[1, env] = episode.outcome, episode.index
         report[2, env], report[3, env] = episode.tick, episode.contacts
         for note in range(notes.shape[1]):
@@ -72,7 +72,7 @@ def advance(
             _observe(game, bodies, views, obs[env])
         else:
             episode.outcome = RUNNING if episode.outcome == RUNNING else IDLE
-            _copy(final_obs[env], obs[env])
+            _copy(game, final_obs[env], obs[env])
 
 
 @kernel
@@ -99,26 +99,26 @@ def _command(
 
 
 @kernel
-def _clear(table: Array) -> None:
-    cells = table.flat
-    for cell in range(table.size):
+def _clear(game: Game, terms: Array) -> None:
+    cells = terms.flat
+    for cell in range(game.robots * game.term_count):
         cells[cell] = 0.0
 
 
 @kernel
-def _copy(table: Array, into: Array) -> None:
-    source, cells = table.flat, into.flat
-    for cell in range(table.size):
+def _copy(game: Game, obs: Array, into: Array) -> None:
+    source, cells = obs.flat, into.flat
+    for cell in range(game.robots * game.most_features):
         cells[cell] = source[cell]
 
 
 @kernel
-def _sum_rows(table: Array, out: Array) -> None:
-    for row in range(table.shape[0]):
+def _add_up(game: Game, terms: Array, reward: Array) -> None:
+    for me in range(game.robots):
         total = 0.0
-        for column in range(table.shape[1]):
-            total += table[row, column]
-        out[row] = total
+        for term in range(game.term_count):
+            total += terms[me, term]
+        reward[me] = total
 
 
 @kernel

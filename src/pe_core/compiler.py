@@ -99,7 +99,6 @@ def _allow_call(function: Callable[..., Any]) -> None:
     register_jitable(**OPTIONS)(function)
 
 
-@cache
 def _make_type(kind: type[Game], constants: Constants) -> None:
     """Each game gets a type of its own, so that its names cannot clash with another game's."""
     tag = _tag(kind, constants)

@@ -164,6 +164,16 @@ class Game(Config):
     # Derived
 
     @cached_property
+    def term_count(self) -> int:
+        """How many `reward_terms` there are."""
+        return len(self.reward_terms)
+
+    @cached_property
+    def most_features(self) -> int:
+        """The size of the longest observation."""
+        return max(self.features.values())
+
+    @cached_property
     def teams(self) -> dict[str, range]:
         """Each team's robots, by index."""
         teams, first = {}, 0

@@ -65,6 +65,13 @@ def closest_approach(x0: float, y0: float, x1: float, y1: float) -> float:
 
 
 @kernel
+def comes_within(x0: float, y0: float, x1: float, y1: float, reach: float) -> bool:
+    """Whether a segment comes that near the origin. The box around it settles most cases, with no root."""
+    box_gap = max(min(x0, x1), min(y0, y1), -max(x0, x1), -max(y0, y1))
+    return box_gap <= reach and closest_approach(x0, y0, x1, y1) <= reach
+
+
+@kernel
 def trim(line: tuple[float, float, float, float], plane: tuple[float, float, float], span: Pair) -> Pair:
     """What a half-plane (nx, ny, bound), n . p <= bound, leaves of a span along a line (x, y, dx, dy).
 

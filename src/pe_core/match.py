@@ -55,7 +55,7 @@ class Match:
     def step(self, commands: Sequence[Pair]) -> Array:
         """Play one tick. Returns its reward terms, (robots, terms)."""
         self._move(commands)
-        terms = np.zeros((self.game.robots, len(self.game.reward_terms)))
+        terms = np.zeros((self.game.robots, self.game.term_count))
         play.end_tick(self.game, self.episode, self.bodies, self.drives, terms)
         return terms
 

@@ -60,7 +60,7 @@ class Env:
         bodies = compiler.records(game.bodies())
         seen = bodies[: 0 if game.sees_all else None]
         drives, minds = (compiler.records([kind()] * game.robots) for kind in (Drive, Mind))
-        each = game.robots * (seen.nbytes + 8 * max(game.features.values())) + bodies.nbytes + drives.nbytes
+        each = game.robots * (seen.nbytes + 8 * game.most_features) + bodies.nbytes + drives.nbytes
         if not 1 <= num_envs <= MAX_STATE_BYTES // each:
             raise PeError(
                 f"num_envs must be from 1 to {MAX_STATE_BYTES // each} for this game, not {num_envs}."
@@ -115,7 +115,7 @@ class Env:
             if team in actions:
                 shape = (self.num_envs, members.stop - members.start, size)
                 checked = checked_actions(actions[team], shape, team, self.game.choices)
-                self.state.actions[:, members, :size] = checked
+                _assign(self.state.actions[:, members, :size], checked)
             elif self.state.players[:, members.start].min() == EXTERNAL:
                 raise PeError(f"There are no actions for the {team} team, and no script plays it.")
         return self._run()
@@ -147,8 +147,8 @@ class Env:
     def _new_buffers(self) -> tuple[Array, ...]:
         agents = (self.num_envs, self.game.robots)
         # As two blocks, malloc would give them back to the system at each step, which halves the speed.
-        observations = np.empty((2, *agents, max(self.game.features.values())), np.float32)
-        shapes = (*agents, len(self.game.reward_terms)), agents, (self.num_envs, len(self.game.measures))
+        observations = np.empty((2, *agents, self.game.most_features), np.float32)
+        shapes = (*agents, self.game.term_count), agents, (self.num_envs, len(self.game.measures))
         others = [np.empty(shape, np.float32) for shape in shapes]
         return *observations, *others, np.empty((4, self.num_envs), np.int64)
 
@@ -187,6 +187,14 @@ def make(
     for team, name in (scripts or {}).items():
         env.script(team, name)
     return env
+
+
+def _assign(target: Array, source: Array) -> None:
+    """NumPy starts a loop for each short row that it copies. So a whole row goes as one item, if it can."""
+    if target[0].flags.c_contiguous and source.flags.c_contiguous:
+        row = np.dtype((np.void, source[0].nbytes))
+        target, source = (part.reshape(len(part), -1).view(row) for part in (target, source))
+    target[...] = source
 
 
 def _pairs(bodies: Array, x: str, y: str) -> Array:

@@ -11,7 +11,7 @@ from pe_core.errors import PeError
 from pe_core.game import Layout, Shape
 from pe_core.games.hunt import redefault
 from pe_core.games.stepping import Stepping
-from pe_core.geometry import clip, closest_approach, distance, length, limit_length, next_nearest, unit
+from pe_core.geometry import clip, comes_within, distance, length, limit_length, next_nearest, unit
 from pe_core.state import FAILURE, RUNNING, SUCCESS, UNSEEN, Array, Bodies, Body, Drives, Episode, Mind, Pair
 
 APART, FIND, APPROACH, MASKED, REACH, COVER = range(6)
@@ -259,10 +259,7 @@ class Escort(Stepping):
         goal, hidden = bodies[self.robots], bodies[self.robots].age_s >= UNSEEN
         for me in range(self.runners):
             own, x, y = bodies[me], drives[me].from_x - goal.x, drives[me].from_y - goal.y
-            if (
-                own.age_s < UNSEEN
-                and closest_approach(x, y, own.x - goal.x, own.y - goal.y) <= self.goal_distance
-            ):
+            if own.age_s < UNSEEN and comes_within(x, y, own.x - goal.x, own.y - goal.y, self.goal_distance):
                 for agent in range(self.robots):
                     terms[agent, REACH] += self.reach_reward
                 return SUCCESS

@@ -91,6 +91,11 @@ class Hunt(Game):
         ]
 
     @cached_property
+    def all_obstacles(self) -> int:
+        """Placed anew or fixed."""
+        return self.obstacles + len(self.fixed_obstacles)
+
+    @cached_property
     def start_distance(self) -> float:
         """The least distance from an evader to a pursuer at a start."""
         return self.start_share * min(self.width, self.height)
@@ -141,7 +146,7 @@ class Hunt(Game):
                 depth = push_apart(bodies[me], bodies[other], 0.5)
                 drives[me].robot_overlap += depth * depth
                 drives[other].robot_overlap += depth * depth
-            for other in range(self.robots, len(bodies)):
+            for other in range(self.robots, self.robots + self.all_obstacles):
                 depth = push_apart(bodies[me], bodies[other], 1.0)
                 drives[me].obstacle_overlap += depth * depth
             hold_in_walls(bodies[me], self.width, self.height)

@@ -1,14 +1,13 @@
 """Point-mass tag, after Xue, Ye and Li (2023)."""
 
 import math
-from functools import cached_property
 from typing import ClassVar
 
 from pydantic import Field
 
 from pe_core.game import Layout
 from pe_core.games.hunt import Hunt, redefault
-from pe_core.geometry import FAR, clip, closest_approach, limit_length
+from pe_core.geometry import FAR, clip, comes_within, limit_length
 from pe_core.kernel import kernel
 from pe_core.point_mass import accelerate
 from pe_core.scripted import HEADINGS
@@ -30,6 +29,8 @@ class Tag(Hunt):
         "sees_all",
         "brakes",
         "choices",
+        "term_count",
+        "most_features",
     )
 
     width: float = redefault("width", 1.0)
@@ -54,11 +55,6 @@ class Tag(Hunt):
     def bodies(self) -> list[Body]:
         """Robots, then obstacles."""
         return self.hunt_bodies(self.pursuer_radius, self.evader_radius)
-
-    @cached_property
-    def all_obstacles(self) -> int:
-        """Placed anew or fixed."""
-        return self.obstacles + len(self.fixed_obstacles)
 
     def layout(self, team: str) -> Layout:
         """Its own state, then all others relative to it, nearest first, in the arena's axes."""
@@ -136,7 +132,7 @@ class Tag(Hunt):
             for me in range(self.pursuers):
                 x0, y0 = drives[me].from_x - drives[evader].from_x, drives[me].from_y - drives[evader].from_y
                 x1, y1 = bodies[me].x - bodies[evader].x, bodies[me].y - bodies[evader].y
-                if closest_approach(x0, y0, x1, y1) <= self.capture_distance:
+                if comes_within(x0, y0, x1, y1, self.capture_distance):
                     self.pay_capture(bodies, evader, terms)
                     return SUCCESS
         self.pay_tick(bodies, drives, terms)
