@@ -47,7 +47,7 @@ def cli() -> None:
 
 
 def main() -> NoReturn:
-    from pe_core.errors import PeError
+    from pe_core.errors import EXPECTED, last_words
 
     signal.signal(signal.SIGTERM, _exit_on_signal)
     try:
@@ -59,11 +59,8 @@ def main() -> NoReturn:
         status = error.exit_code
     except (click.Abort, KeyboardInterrupt):
         status = 128 + signal.SIGINT
-    except (PeError, OSError) as error:
-        click.echo(f"Error: {error}", err=True)
-        status = 1
-    except MemoryError as error:
-        click.echo(f"Error: Out of memory. {error}", err=True)
+    except EXPECTED as error:
+        click.echo(last_words(error), err=True)
         status = 1
     gc.freeze()  # collecting all that torch and Numba imported would take up to a second
     sys.exit(status)

@@ -14,3 +14,12 @@ def unknown(kind: str, given: str, choices: Iterable[str]) -> PeError:
     close = get_close_matches(given.lower(), valid, n=1)
     hint = f" Did you mean '{close[0]}'?" if close else ""
     return PeError(f"Unknown {kind} '{given}'.{hint} Choose from: {', '.join(valid)}.")
+
+
+EXPECTED = (PeError, OSError, MemoryError)
+"""The failures that end a program with one line, and no traceback."""
+
+
+def last_words(error: BaseException) -> str:
+    """That line."""
+    return f"Error: {'Out of memory. ' * isinstance(error, MemoryError)}{error}"

@@ -62,8 +62,10 @@ class WatchdogNode:
         if dog.odometry.stamp_s > 0:
             wheels.clock_offset_s = dog.odometry.sender_s(steady_s()) - time.monotonic()
         command = dog.step(now_s := steady_s())
-        wheels.send(command if steady_s() - now_s < self._fleet.timeout_s else ZERO)  # it was frozen just now
-        if steady_s() - now_s >= self._fleet.timeout_s:  # or within that very call, too late to hold it back
+        stale_s = now_s + self._fleet.timeout_s  # only a freeze lasts until then
+        if steady_s() < stale_s:
+            wheels.send(command)
+        if steady_s() >= stale_s:  # before that call, or within it
             wheels.send(ZERO)
         mailbox.post(f"{name}/{wiring.GUARD}", PING.pack(now_s, wheels.clock_offset_s))
         self._statuses.publish(String(data=dog.status(now_s).model_dump_json()))

@@ -38,7 +38,7 @@ def run_node(command: click.Command, grace_s: float = _GRACE_S) -> NoReturn:
     signal.pthread_sigmask(signal.SIG_BLOCK, _SIGNALS)
     threading.Thread(target=_await_signal, daemon=True).start()
     threading.Thread(target=_watch, args=[grace_s], daemon=True).start()
-    from pe_core.errors import PeError
+    from pe_core.errors import EXPECTED, last_words
 
     arguments = sys.argv[1:]
     if "--ros-args" in arguments:
@@ -47,8 +47,8 @@ def run_node(command: click.Command, grace_s: float = _GRACE_S) -> NoReturn:
         command.main(arguments)
     except Stopped:
         sys.exit(0)
-    except (PeError, OSError) as error:
-        sys.exit(f"Error: {error}")
+    except EXPECTED as error:
+        sys.exit(last_words(error))
     finally:
         gc.freeze()  # or most of the time to stop would go on collecting what was imported
 

@@ -1,6 +1,6 @@
 """The trainer node's command line."""
 
-from contextlib import closing
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import click
@@ -20,18 +20,18 @@ def command(plan_file: Path, out: Path) -> None:
     from pe_trainer.plan import Budget, Plan
     from pe_trainer.run import Run
 
-    with naming_lack_of_memory():
+    with naming_lack_of_memory(), ExitStack() as held:
         run = Run(Plan.from_json(plan_file.read_text()), Budget())
-    run.open(out, resume=True)
-    with closing(run), naming_lack_of_memory():
+        run.open(out, resume=True)
+        held.enter_context(closing(run))
         run.review()  # compiles the simulator now, while no transition is waiting
-        with open_node("trainer", "/pe") as node:
-            click.echo(f"Training in {out}, from step {run.learner.steps}.", err=True)
-            trainer = TrainerNode(node, run)
-            try:
-                trainer.serve()
-            except Stopped:
-                click.echo(trainer.finish(), err=True)
+        node = held.enter_context(open_node("trainer", "/pe"))
+        click.echo(f"Training in {out}, from step {run.learner.steps}.", err=True)
+        trainer = TrainerNode(node, run)
+        try:
+            trainer.serve()
+        except Stopped:
+            click.echo(trainer.finish(), err=True)
 
 
 def main() -> None:

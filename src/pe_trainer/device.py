@@ -40,6 +40,14 @@ def naming_lack_of_memory() -> Iterator[None]:
         ) from None
 
 
+def keep_freed_memory() -> None:
+    """Have malloc reuse each update's memory, rather than return it and fault it in again.
+
+    glibc keeps twice the largest block that was ever freed, of those under 32 MB.
+    """
+    torch.empty(30 * 2**20, dtype=torch.uint8)
+
+
 def quickest_type(device: torch.device) -> torch.dtype:
     """bfloat16 on a processor with instructions for it, where products then take a third of the time."""
     native = torch.cpu._is_avx512_bf16_supported()

@@ -14,7 +14,7 @@ from pe_core.lens import make_lens
 from pe_core.policy import Policy
 from pe_core.state import Array
 from pe_trainer.adam import Adam
-from pe_trainer.device import Graphs, find_device, quickest_type
+from pe_trainer.device import Graphs, find_device, keep_freed_memory, quickest_type
 from pe_trainer.networks import Stack, clip_gradients, squash
 from pe_trainer.returns import Frame
 from pe_trainer.settings import Settings
@@ -64,6 +64,7 @@ class Learner:
         self.lens = make_lens(settings.lens, game, team)
         self.device = find_device(settings.device)
         self.graphs = Graphs(self.device)
+        keep_freed_memory()
         self.random = np.random.default_rng(seed)
         self.generator = torch.Generator().manual_seed(seed)
         self.steps = self.updates = self._turns = 0

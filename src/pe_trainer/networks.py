@@ -64,7 +64,7 @@ class Stack(nn.Module):
 
 def clip_gradients(gradients: Sequence[Tensor], limit: float) -> None:
     """Limit the norm of a stack's gradient in place, for each copy by itself."""
-    norm = torch.stack([gradient.square().sum((1, 2), keepdim=True) for gradient in gradients]).sum(0).sqrt()
+    norm = torch.cat([gradient.flatten(1) for gradient in gradients], 1).norm(dim=1).view(-1, 1, 1)
     scale = (limit / (norm + 1e-6)).clamp_(max=1.0)
     for gradient in gradients:
         gradient.mul_(scale)

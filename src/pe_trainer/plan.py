@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -54,6 +54,11 @@ class Plan:
         data["game"] = game_from_dict(data["game"], "The plan")
         data["settings"] = settings_for(data["algo"], data["preset"], data["settings"])
         return cls(**data)
+
+    def among_many(self) -> "Plan":
+        """On the CPU, unless a device is named: a run on each core does more than all of them on one GPU."""
+        named = self.settings.device != "auto"
+        return self if named else replace(self, settings=self.settings.replace(device="cpu"))
 
     def first_policy(self) -> Policy | None:
         """The policy that `init` names."""

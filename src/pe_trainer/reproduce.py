@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -63,18 +64,11 @@ class Trial:
 
 def reproduce(study: Study, out: Path, seeds: int, jobs: int) -> list[dict[str, Any]]:
     """Every trial's result, `jobs` at a time."""
-    overrides = (*["algo.device=cpu"] * (jobs > JOBS_FOR_A_GPU), *study.overrides)
-    trials = [
-        Trial(
-            make_plan(study.game, overrides, algo=method, preset=study.preset, seed=seed),
-            study.budget,
-            study.test_episodes,
-            out / method / f"seed_{seed}",
-            study.figures,
-        )
-        for seed in range(seeds)
-        for method in study.published
-    ]
+    trials = []
+    for seed, method in product(range(seeds), study.published):
+        plan = make_plan(study.game, study.overrides, algo=method, preset=study.preset, seed=seed)
+        plan, folder = plan.among_many() if jobs > JOBS_FOR_A_GPU else plan, out / method / f"seed_{seed}"
+        trials.append(Trial(plan, study.budget, study.test_episodes, folder, study.figures))
     claim_study(out, study)
     results = Parallel(jobs, return_as="generator")(delayed(Trial.result)(trial) for trial in trials)
     return list(tqdm(results, desc=f"{study.game} study", total=len(trials), unit="run"))

@@ -90,12 +90,10 @@ def keep(trial: Trial, files: Files) -> None:
 def _portable(plan: Plan) -> Plan:
     """With its players checked, and their files named in full: a worker has another working folder."""
     plan.first_policy()
-    if plan.settings.device == "auto":  # a run on each core does more than all of them on one GPU
-        plan = replace(plan, settings=plan.settings.replace(device="cpu"))
     if plan.opponent and (other := plan.game.other_team(plan.team)):
         load_player(plan.game, other, plan.opponent)
     players = {"opponent": plan.opponent, "init": plan.init}
     files: dict[str, Any] = {
         key: str(Path(name).absolute()) for key, name in players.items() if name and Path(name).exists()
     }
-    return replace(plan, **files)
+    return replace(plan, **files).among_many()
