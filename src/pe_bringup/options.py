@@ -1,6 +1,7 @@
 """The options that several commands share, as decorators, and the way that they print a result."""
 
 import json
+import math
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,15 @@ import click
 
 DEFAULT_SECONDS = 120.0
 _PLAYER = "a policy file, a run folder, a scripted player's name, or module:Name"
+
+
+class Number(click.FloatRange):
+    """As click's range, which lets `nan` through."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        number = super().convert(value, param, ctx)
+        return self.fail(f"{value} is not a number.", param, ctx) if math.isnan(number) else number
+
 
 game = click.argument("game")
 overrides = click.option(
@@ -43,7 +53,7 @@ _TRAINING = (
     ),
     click.option(
         "--seconds",
-        type=click.FloatRange(min=0, max=1e7, min_open=True),
+        type=Number(min=0, max=1e7, min_open=True),
         help=f"Bounds the training time. [default: {DEFAULT_SECONDS:g}, if nothing else bounds the run]",
     ),
     click.option(

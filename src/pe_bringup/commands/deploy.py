@@ -21,25 +21,25 @@ from pe_bringup import options
 @click.option("--gui", is_flag=True, help="Rehearsal: open Gazebo's window.")
 @click.option(
     "--delay",
-    type=click.FloatRange(0, 0.5),
+    type=options.Number(0, 0.5),
     default=0.0,
     help="Rehearsal: seconds that a message takes between the referee and a robot, each way.",
 )
-@click.option("--loss", type=click.FloatRange(0, 1), default=0.0, help="Rehearsal: the share of those lost.")
+@click.option("--loss", type=options.Number(0, 1), default=0.0, help="Rehearsal: the share of those lost.")
 @click.option(
     "--noise",
-    type=click.FloatRange(0, 0.5),
+    type=options.Number(0, 0.5),
     default=0.0,
     help="Rehearsal: the standard deviation of each reported position, in metres.",
 )
 @click.option(
     "--wheel-delay",
-    type=click.FloatRange(0, 1),
+    type=options.Number(0, 1),
     help="Rehearsal: seconds from a base's cmd_vel to its wheels. [default: the fleet's rules.delay_s]",
 )
 @click.option(
     "--wheel-gain",
-    type=click.FloatRange(0, 2, min_open=True),
+    type=options.Number(0, 2, min_open=True),
     help="Rehearsal: true wheel speed over commanded. [default: the fleet's rules.wheel_gain]",
 )
 @options.seed

@@ -24,7 +24,7 @@ from pe_bringup import options
 @options.seed
 @click.option(
     "--rate",
-    type=click.FloatRange(min=0),
+    type=options.Number(min=0),
     help="Simulated seconds per second: 1 is real time, 0 is flat out. [default: 1 with --gui, else 0]",
 )
 @click.option("--gui", is_flag=True, help="Open Gazebo's window.")
@@ -43,7 +43,7 @@ from pe_bringup import options
 @click.option("--algo", help="The trainer's algorithm; see `pe list`. [default: one with replay]")
 @click.option(
     "--patience",
-    type=click.FloatRange(min=0, min_open=True),
+    type=options.Number(min=0, min_open=True),
     default=5.0,
     show_default=True,
     help="Seconds for which a node may be silent before the run fails.",

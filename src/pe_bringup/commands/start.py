@@ -2,12 +2,14 @@
 
 import click
 
+from pe_bringup import options
+
 
 @click.command("start")
 @click.option("--placed", is_flag=True, help="Vouch that robots with only odometry are back on their marks.")
 @click.option(
     "--wait",
-    type=click.FloatRange(0, 3600),
+    type=options.Number(0, 3600),
     default=0.0,
     metavar="SECONDS",
     help="If the fleet is not ready, arm as soon as it is within this time.",
