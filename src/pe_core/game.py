@@ -3,15 +3,18 @@
 import json
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeVar
 
 from pydantic import Field
 
 from pe_core.config import Config
-from pe_core.errors import unknown
+from pe_core.errors import PeError, unknown
 from pe_core.state import UNSEEN, Array, Bodies, Body, Drive, Drives, Episode, Mind, Pair
 
 GAME_FORMAT = 1
+NOT_RENAMED = "name cannot be set: a game is named after its preset or class. Leave it out."
+
+G = TypeVar("G", bound="Game")
 MAX_ROBOTS = 64
 
 
@@ -250,6 +253,12 @@ class Game(Config):
     def other_team(self, team: str) -> str | None:
         """The team that `team` plays against, if any."""
         return next((other for other in self.teams if other != team), None)
+
+    def replace(self: G, **changes: Any) -> G:
+        """A validated copy with some fields changed. Stored files find their game again by its name."""
+        if self.name and "name" in changes:
+            raise PeError(NOT_RENAMED)
+        return super().replace(**changes)
 
     def to_dict(self) -> dict[str, Any]:
         """Every field, as a game file holds them."""

@@ -45,6 +45,7 @@ def test_files_as_people_save_them(load, content):
         (CLEAN + "width: 2,5\n", "line 4.*width"),
         (CLEAN + "width: .nan\n", "line 4.*width"),
         (CLEAN + "evaders: true\n", "line 4.*evaders"),
+        (CLEAN + "name: my room\n", "line 4.*name cannot be set"),
         (CLEAN + "format: 2\n", "format version 2"),
         ("game: tagg\n", "tag-wide"),
         ("game:\n", "line 1.*tag-wide"),
@@ -58,6 +59,11 @@ def test_files_as_people_save_them(load, content):
 def test_a_bad_file_names_the_cause(load, content, cause):
     with pytest.raises(PeError, match=cause):
         load(content)
+
+
+def test_an_override_cannot_rename_a_game_that_its_policies_could_then_not_find():
+    with pytest.raises(PeError, match="name cannot be set"):
+        load_game("tag", ["name=mine"])
 
 
 @pytest.mark.parametrize("name", PRESETS)

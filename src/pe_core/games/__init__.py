@@ -10,7 +10,7 @@ from typing import Any
 from pe_core.config import import_object, parse_overrides, place_of
 from pe_core.errors import PeError, unknown
 from pe_core.files import read_yaml
-from pe_core.game import GAME_FORMAT, Game
+from pe_core.game import GAME_FORMAT, NOT_RENAMED, Game
 from pe_core.games.chase import Chase
 from pe_core.games.escort import Escort
 from pe_core.games.formation import Formation
@@ -56,6 +56,8 @@ def game_from_dict(data: dict[str, Any], origin: str, *, trusted: bool = True) -
     name = fields.pop("game", "pursuit")
     if not isinstance(name, str):
         raise PeError(f"{place_of(data, ['game'], origin)}: game must name one of {', '.join(PRESETS)}.")
+    if "name" in fields:
+        raise PeError(f"{place_of(data, ['name'], origin)}: {NOT_RENAMED}")
     if not trusted and ":" in name and (module := name.partition(":")[0]) not in sys.modules:
         raise PeError(f"{origin} is for the game '{name}'. Give that as GAME, or import {module} first.")
     base = _named(name)
