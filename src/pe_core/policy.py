@@ -172,7 +172,7 @@ class Policy:
             game = game_from_dict(about["game"], origin, trusted=False)
             settings = about["lens"], int(about["version"]), float(about["exploration"]), about["provenance"]
             policy = cls(game, game.check_team(about["team"]), layers, *settings, about.get("head", "plain"))
-            problems = _differences(about, contract(game, policy.team)) or policy._faults()
+            problems = _differences(about, contract(game, policy.team)) or policy.faults()
         except PeError:
             raise
         except (safetensors.SafetensorError, *MALFORMED) as error:
@@ -182,7 +182,8 @@ class Policy:
         object.__setattr__(policy, "file_sha256", hashlib.sha256(data).hexdigest())
         return policy
 
-    def _faults(self) -> list[str]:
+    def faults(self) -> list[str]:
+        """Why its file would be refused; empty if it would not."""
         if not heads.suits(self.head, self.game, self.team):
             return [f"its head, {self.head!r:.40}, cannot give this game's actions"]
         size, gain = self.lens.size, 1.0

@@ -121,10 +121,12 @@ class Learner:
                 part.slow_to(share)
         losses = {name: float(loss) for name, loss in self._learn(experience, progress).items()}
         if not np.isfinite(list(losses.values())).all():
-            raise PeError(
-                f"The {self.team}'s learning diverged after {self.updates} updates. Lower its rates."
-            )
+            raise self.divergence()
         return losses
+
+    def divergence(self) -> PeError:
+        """The error for losses or weights that have left all bounds."""
+        return PeError(f"The {self.team}'s learning diverged after {self.updates} updates. Lower its rates.")
 
     def cut(self) -> None:
         """The next experience does not follow on from the last."""

@@ -104,6 +104,8 @@ class Run:
         """Validate the actors, keep them if they are the best yet, and add a row to the curves."""
         plan, steps = self.plan, self.learner.steps
         policy, rates, times = self.learner.policy(), {}, []
+        if policy.faults():
+            raise self.learner.divergence()
         for name, rung in self._rungs.items():
             scores = score(plan.game, plan.team, policy, rung, plan.settings.review_episodes, VALIDATION_SEED)
             rates[f"validation/{name}"] = float(scores.success.mean())

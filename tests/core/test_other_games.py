@@ -172,6 +172,7 @@ def test_what_nobody_has_seen_reads_minus_one():
     ("name", "override", "cause"),
     [
         ("shadow", "watch_range=5", "must exceed separation"),
+        ("shadow", "response_s=0.05", "unstable"),
         ("shadow", "width=10", "no room"),
         ("formation", "obstacles=60", "no room"),
         ("formation", "late_obstacles=8", "cannot exceed"),

@@ -2,6 +2,7 @@ import json
 import resource
 import shutil
 import signal
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +17,7 @@ from pe_trainer.feed import Feed
 from pe_trainer.folder import read_curves
 from pe_trainer.plan import Budget, make_plan
 from pe_trainer.practice import Practice
+from pe_trainer.run import Run
 from pe_trainer.training import train
 
 SMALL = [
@@ -102,6 +104,19 @@ def test_a_diverging_run_stops_and_keeps_its_best(tmp_path):
     with pytest.raises(PeError, match="diverged"):
         train(small("matd3", "algo.critic_lr=1e30"), Budget(steps=4000), tmp_path, quiet=True)
     assert pe_core.evaluate(small().game, str(tmp_path), "random", episodes=50)["success_rate"] > 0.5
+
+
+@pytest.mark.parametrize("weight", [np.nan, 1e30])
+def test_weights_that_could_not_be_opened_replace_no_policy(tmp_path, weight):
+    run = Run(make_plan("formation", ["algo.review_episodes=4"], algo="double-dqn"), Budget())
+    run.open(tmp_path, resume=False)
+    with closing(run):
+        run.review()
+        run.learner.actor.tensors[0].data.fill_(weight)
+        with pytest.raises(PeError, match="diverged"):
+            run.review()
+    for name in ("best", "last"):
+        assert abs(pe_core.load_policy(tmp_path / f"{name}.safetensors").layers[0][0]).max() < 1
 
 
 def test_a_failed_write_leaves_the_last_checkpoint(tmp_path):

@@ -104,6 +104,8 @@ class Shadow(Game):
     def _is_playable(self) -> "Shadow":
         if self.watch_range <= self.separation:
             raise PeError("watch_range must exceed separation.")
+        if self.tick_s > 2 * self.response_s:
+            raise PeError("tick_s may be at most twice response_s, or the simulated flight is unstable.")
         if any(len(set(corners)) < len(corners) for corners in self.obstacles):
             raise PeError("An obstacle names a corner twice. Its outline closes by itself.")
         self.start(Episode(), self.bodies(), [])
