@@ -10,6 +10,7 @@ GAME = "tag-wide"
 WIDTH = 64
 """Actors and critics have two ReLU layers of this width."""
 
+STEP_ENVS = (256, 512, 1024, 2048, 4096, 8192)
 MADDPG_BATCH, FRAMES_PER_UPDATE = 1024, 100
 MAPPO_ENVS, MAPPO_ROLLOUT, MAPPO_BATCH, MAPPO_EPOCHS = 256, 8192, 1024, 4
 TARGET, OPPONENT = 0.8325, "lookahead"

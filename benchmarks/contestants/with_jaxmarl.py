@@ -35,7 +35,7 @@ def steps() -> float:
         play = jax.jit(lambda state, given: jax.lax.scan(step, state, given))
         return lambda: jax.block_until_ready(play(state, (keys, draws))) and 30 * envs
 
-    return rules.best_rate(prepare, (256, 1024, 4096))
+    return rules.best_rate(prepare, rules.STEP_ENVS)
 
 
 def network(outputs: int) -> nn.Module:

@@ -23,7 +23,7 @@ def steps() -> float:
         steps = (env.step(actions) for actions in cycle(draws))
         return lambda: sum(len(step.success) for step in islice(steps, 30))  # each is held during the next
 
-    return rules.best_rate(prepare, (512, 1024, 4096))
+    return rules.best_rate(prepare, rules.STEP_ENVS)
 
 
 def trainer(

@@ -14,7 +14,7 @@ def steps() -> float:
         actions = [torch.rand(envs, 2) * 2 - 1 for _ in env.agents]
         return lambda: len(env.step(actions)[2])
 
-    return rules.best_rate(prepare, (2048, 8192, 32768))
+    return rules.best_rate(prepare, (*rules.STEP_ENVS, 16384, 32768))
 
 
 if __name__ == "__main__":
