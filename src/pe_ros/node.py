@@ -9,6 +9,7 @@ import rclpy
 from rclpy.duration import Duration
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
+from rclpy.parameter import Parameter
 from rclpy.signals import SignalHandlerOptions
 
 from pe_ros.lifetime import raise_if_stopping
@@ -21,10 +22,18 @@ _LONGEST_COUNTED_S = 0.5
 
 @contextmanager
 def open_node(name: str, namespace: str) -> Iterator[Node]:
-    """A node for `spin_until`. It has no parameter services or log topic, which would slow every spin."""
+    """A node for `spin_until`, without rclpy's own topics and services, which slow discovery and every spin."""
     ensure_profile()
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
-    node = Node(name, namespace=namespace, enable_rosout=False, start_parameter_services=False)
+    node = Node(
+        name,
+        namespace=namespace,
+        enable_rosout=False,
+        start_parameter_services=False,
+        parameter_overrides=[Parameter("start_type_description_service", value=False)],
+    )
+    for publisher in list(node.publishers):  # of parameter events
+        node.destroy_publisher(publisher)
     executor = SingleThreadedExecutor()
     executor.add_node(node)
     try:
