@@ -175,9 +175,11 @@ def fetch_types():
     """Whether some nodes run Fast DDS's type lookup, which now and then loses a publisher for good."""
 
     def fetch_types(nodes):
-        threads = [
-            name.read_text() for node in nodes for name in Path(f"/proc/{node.pid}/task").glob("*/comm")
-        ]
+        threads = []
+        for node in nodes:
+            for name in Path(f"/proc/{node.pid}/task").glob("*/comm"):
+                with suppress(OSError):  # the thread has ended
+                    threads.append(name.read_text())
         assert any(name.startswith("dds.") for name in threads)
         return any(name.startswith("dds.tls") for name in threads)
 

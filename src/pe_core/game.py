@@ -12,10 +12,10 @@ from pe_core.errors import PeError, unknown
 from pe_core.state import UNSEEN, Array, Bodies, Body, Drive, Drives, Episode, Mind, Pair
 
 GAME_FORMAT = 1
+MAX_ROBOTS = 64
 NOT_RENAMED = "name cannot be set: a game is named after its preset or class. Leave it out."
 
 G = TypeVar("G", bound="Game")
-MAX_ROBOTS = 64
 
 
 @dataclass(frozen=True)

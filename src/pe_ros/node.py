@@ -22,7 +22,7 @@ _LONGEST_COUNTED_S = 0.5
 
 @contextmanager
 def open_node(name: str, namespace: str) -> Iterator[Node]:
-    """A node for `spin_until`, without rclpy's own topics and services, which slow discovery and every spin."""
+    """A node for `spin_until`, without rclpy's own topics and services, which would slow every spin."""
     ensure_profile()
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     node = Node(

@@ -67,7 +67,9 @@ def reproduce(study: Study, out: Path, seeds: int, jobs: int) -> list[dict[str, 
     trials = []
     for seed, method in product(range(seeds), study.published):
         plan = make_plan(study.game, study.overrides, algo=method, preset=study.preset, seed=seed)
-        plan, folder = plan.among_many() if jobs > JOBS_FOR_A_GPU else plan, out / method / f"seed_{seed}"
+        if jobs > JOBS_FOR_A_GPU:
+            plan = plan.among_many()
+        folder = out / method / f"seed_{seed}"
         trials.append(Trial(plan, study.budget, study.test_episodes, folder, study.figures))
     claim_study(out, study)
     results = Parallel(jobs, return_as="generator")(delayed(Trial.result)(trial) for trial in trials)
