@@ -15,7 +15,7 @@ setup(
     package_dir={"": "src"},
     packages=find_packages("src"),
     package_data={
-        "pe_core": ["policies/*.safetensors"],
+        "pe_core.policies": ["shipped/*.safetensors"],
         "pe_ros": ["profiles/*.xml"],
         "pe_analysis.bag": ["page/*"],
     },

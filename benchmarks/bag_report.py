@@ -23,7 +23,7 @@ from pe_analysis.bag.contents import Channel, Contents
 from pe_analysis.bag.recording import Recording
 from pe_analysis.bag.streams import CONFIG_TOPICS, STRING
 from pe_analysis.bag.writer import BagWriter
-from pe_core.wire import NS_PER_S
+from pe_core.play.wire import NS_PER_S
 
 MARKER = re.compile(rb"episode:(\d+)\0")
 SECONDS = struct.Struct("<i")

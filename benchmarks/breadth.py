@@ -21,7 +21,7 @@ import psutil
 from contestants.rules import rate
 
 import pe_core
-from pe_core.games import PRESETS
+from pe_core.games.registry import PRESETS
 from pe_trainer.settings import ALGORITHMS, algorithms_for
 
 Rows = Iterator[tuple[Any, ...]]

@@ -143,7 +143,7 @@ def _has_caught(floor: Floor, body: Body) -> bool:
 
 PROCESSES = {
     "`pe deploy`": ("station", None),
-    "the referee": ("station", "pe_env_node.floor"),
+    "the referee": ("station", "pe_env_node.hardware"),
     "`pe deploy --robot`": ("cat", None),
     "a policy": ("cat", "pe_policy_node"),
     "a watchdog": ("cat", "pe_policy_node.watchdog"),

@@ -5,10 +5,10 @@ import sys
 import time
 from pathlib import Path
 
-from pe_core import wire
-from pe_core.deploy.fleet import Fleet
-from pe_env_node.stand_ins.base import Flaws
-from pe_env_node.stand_ins.stage import Stage
+from pe_core.play import wire
+from pe_deploy.fleet import Fleet
+from pe_env_node.mock_hardware.base import Flaws
+from pe_env_node.mock_hardware.stage import Stage
 from pe_ros import wiring
 from pe_ros.node import open_node
 from pe_ros.real_time import beats

@@ -19,11 +19,11 @@ from rclpy.node import Node
 from std_srvs.srv import Trigger
 from terminal import PATIENCE_S, PE, Terminal
 
-from pe_core import wire
-from pe_core.deploy.fleet import Fleet
-from pe_core.deploy.signals import Status
-from pe_env_node.stand_ins.base import Flaws
-from pe_env_node.stand_ins.stage import Stage
+from pe_core.play import wire
+from pe_deploy.fleet import Fleet
+from pe_deploy.signals import Status
+from pe_env_node.mock_hardware.base import Flaws
+from pe_env_node.mock_hardware.stage import Stage
 from pe_ros import topics, wiring
 from pe_ros.real_time import beats
 
@@ -89,7 +89,7 @@ class Floor:
                 station.process.terminate()
                 self.run_until(lambda: not station.family())
         remaps = [word for name, topic in TAPPED.items() for word in ("-r", f"{topic.name}:=/tap/{name}")]
-        referee = "pe_env_node.floor", "lab.yaml", "--ros-args", *remaps
+        referee = "pe_env_node.hardware", "lab.yaml", "--ros-args", *remaps
         lines = {name: (PE, "deploy", "lab.yaml", "--robot", name) for name in self.names}
         for name, words in {
             "station": referee if self._tapped else (PE, "deploy", "lab.yaml"),

@@ -15,8 +15,8 @@ from rclpy.serialization import deserialize_message, serialize_message
 
 from pe_bringup import isolation
 from pe_core import load_game, load_player
-from pe_core.match import Match
-from pe_core.pilot import Pilot
+from pe_core.play.match import Match
+from pe_core.play.pilot import Pilot
 from pe_policy_node.node import PolicyNode
 from pe_ros import convert
 from pe_ros.node import open_node

@@ -11,7 +11,7 @@ import numpy as np
 import psutil
 
 from pe_analysis.bag.streams import Streams
-from pe_core.wire import tick_of
+from pe_core.play.wire import tick_of
 from pe_trainer.folder import read_curves
 
 BUFFER = 5000

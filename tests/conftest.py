@@ -189,7 +189,7 @@ def fetch_types():
 @pytest.fixture
 def linear_policy():
     """Makes a one-layer policy: random weights of this `scale`, and a constant `bias`."""
-    from pe_core.policy import Policy
+    from pe_core.policies.policy import Policy
 
     def make(game, team="pursuer", scale=0.0, bias=(0.0, 0.0), **settings):
         weights = scale * np.random.default_rng(0).normal(size=(1, game.features[team], 2))

@@ -46,7 +46,7 @@ class Race:
     def is_over(self, actor: Callable[[], Any]) -> bool:
         """Call it often. It tests after each further 5% of the time, and confirms a pass on more episodes."""
         from pe_core import load_game, load_player
-        from pe_core.evaluation import score
+        from pe_core.sim.evaluation import score
 
         self.seconds += time.perf_counter() - self._resumed
         if self.seconds >= self._test_at:

@@ -13,7 +13,7 @@ from matplotlib.patches import Circle, Polygon
 from PIL import Image
 
 from pe_core.game import Game
-from pe_core.palette import body_colours
+from pe_core.games.palette import body_colours
 from pe_core.state import Array
 
 Episodes = Sequence[tuple[Array, str]]

@@ -5,10 +5,10 @@ from pathlib import Path
 
 from pe_bringup.process import OnExit, Process
 from pe_bringup.table import WINDOW, flags, recorder
-from pe_core.deploy.fleet import Fleet
-from pe_core.deploy.spec import Robot
+from pe_deploy.fleet import Fleet
+from pe_deploy.spec import Robot
 
-_STAND_INS = "pe_env_node.stand_ins", "stand_ins_node"
+_STAND_INS = "pe_env_node.mock_hardware", "mock_hardware_node"
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ def on_station(settings: DeploySettings, fleet: Fleet, report_file: Path) -> lis
         loss=settings.loss,
         seed=seed,
     )
-    processes = [Process("referee", "pe_env_node.floor", "floor_node", [path, *referee], OnExit.FINISH)]
+    processes = [Process("referee", "pe_env_node.hardware", "hardware_node", [path, *referee], OnExit.FINISH)]
     for robot in fleet.robots:
         if settings.rehearse or not robot.runs_onboard:
             processes += on_robot(fleet, robot, seed)

@@ -13,8 +13,8 @@ import click
 from pe_bringup import console, deploy_table, isolation, options
 from pe_bringup.deploy_table import DeploySettings
 from pe_bringup.process import Plan
-from pe_core.deploy.fleet import Fleet
 from pe_core.errors import PeError
+from pe_deploy.fleet import Fleet
 from pe_env_node.gazebo import bindings, gui, models
 from pe_env_node.report import FloorReport, describe_scores, summarise
 from pe_ros import mailbox

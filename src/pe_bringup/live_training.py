@@ -10,7 +10,7 @@ from pe_bringup.process import OnExit, Process
 from pe_bringup.run_settings import RunSettings
 from pe_core.files import write_atomic
 from pe_core.game import Game
-from pe_core.policy import Policy
+from pe_core.policies.policy import Policy
 from pe_trainer import SAVING_S
 from pe_trainer.folder import CURVES, check_folder, read_curves
 from pe_trainer.plan import TOPICS, Plan, make_plan

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pe_core.game import Game
-from pe_core.players import LEARNED
+from pe_core.policies.players import LEARNED
 
 
 @dataclass(frozen=True)

@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from pe_core.errors import PeError
-    from pe_core.evaluation import evaluate
     from pe_core.game import Game
-    from pe_core.games import game_from_json, load_game
-    from pe_core.parallel import parallel_env
-    from pe_core.players import load_player, load_policy
-    from pe_core.simulator import make
+    from pe_core.games.registry import game_from_json, load_game
+    from pe_core.policies.players import load_player, load_policy
+    from pe_core.sim.env import make
+    from pe_core.sim.evaluation import evaluate
+    from pe_core.sim.pettingzoo import parallel_env
 
 __all__ = [
     "Game",
@@ -27,13 +27,13 @@ __all__ = [
 _MODULES = {
     "Game": "game",
     "PeError": "errors",
-    "evaluate": "evaluation",
-    "game_from_json": "games",
-    "load_game": "games",
-    "load_player": "players",
-    "load_policy": "players",
-    "make": "simulator",
-    "parallel_env": "parallel",
+    "evaluate": "sim.evaluation",
+    "game_from_json": "games.registry",
+    "load_game": "games.registry",
+    "load_player": "policies.players",
+    "load_policy": "policies.players",
+    "make": "sim.env",
+    "parallel_env": "sim.pettingzoo",
 }
 
 

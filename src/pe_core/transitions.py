@@ -7,9 +7,9 @@ import numpy as np
 
 from pe_core.errors import PeError
 from pe_core.game import Game
-from pe_core.pilot import Decision
+from pe_core.play.pilot import Decision
+from pe_core.play.wire import check_plausible
 from pe_core.state import RUNNING, TIMEOUT, Array, Bodies
-from pe_core.wire import check_plausible
 
 TRANSITION_FORMAT = 1
 HEADER = ("format", "sequence", "episode", "tick", "outcome")

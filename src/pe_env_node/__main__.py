@@ -42,7 +42,7 @@ def command(
     """Referee GAME for the robots' nodes, in lock-step."""
     from pe_core import load_game
     from pe_core.files import write_atomic
-    from pe_core.match import Match
+    from pe_core.play.match import Match
     from pe_env_node.referee import Referee
     from pe_env_node.world import open_world
     from pe_ros.node import open_node

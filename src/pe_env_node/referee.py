@@ -6,7 +6,7 @@ from rclpy.node import Node
 from std_msgs.msg import String
 
 from pe_core.errors import PeError
-from pe_core.match import Match
+from pe_core.play.match import Match
 from pe_core.state import SUCCESS, Pair
 from pe_env_node.lock_step import LockStep
 from pe_env_node.recorded import Recorded

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel
 
-from pe_core.scores import Scores
+from pe_core.play.scores import Scores
 
 
 class Outcome(BaseModel):

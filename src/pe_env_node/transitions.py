@@ -7,8 +7,8 @@ from rclpy.node import Node
 from std_msgs.msg import Float32MultiArray, Float64MultiArray
 
 from pe_core.errors import PeError
-from pe_core.match import Match
-from pe_core.pilot import Decision
+from pe_core.play.match import Match
+from pe_core.play.pilot import Decision
 from pe_core.state import Array
 from pe_core.transitions import Joiner, Transition
 from pe_ros import convert, topics

@@ -11,7 +11,7 @@ from std_msgs.msg import ColorRGBA
 from visualization_msgs.msg import Marker, MarkerArray
 
 from pe_core.game import Game
-from pe_core.palette import SOLID, Colour, body_colours
+from pe_core.games.palette import SOLID, Colour, body_colours
 from pe_core.state import Bodies, Body
 from pe_ros import convert, topics
 

@@ -3,7 +3,7 @@
 from typing import Protocol
 
 from pe_core.game import Game
-from pe_core.match import Advance
+from pe_core.play.match import Advance
 from pe_core.state import Bodies
 
 

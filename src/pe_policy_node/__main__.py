@@ -19,7 +19,7 @@ def command(spec: str, robot: str, policy: str | None, seed: int, patience: floa
     """Play ROBOT of GAME from its own tracks."""
     from pe_core import PeError, load_game, load_player
     from pe_core.errors import unknown
-    from pe_core.pilot import Pilot
+    from pe_core.play.pilot import Pilot
     from pe_policy_node.node import PolicyNode
     from pe_ros.node import open_node
     from pe_ros.patience import Patience

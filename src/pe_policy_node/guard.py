@@ -16,9 +16,9 @@ from pe_ros.lifetime import raise_if_stopping, run_node
 @click.argument("name", metavar="ROBOT")
 def command(path: Path, name: str) -> None:
     """Stand behind the watchdog of ROBOT."""
-    from pe_core.deploy.fleet import Fleet
-    from pe_core.deploy.signals import BEAT_S
-    from pe_core.deploy.watchdog import ZERO
+    from pe_deploy.fleet import Fleet
+    from pe_deploy.signals import BEAT_S
+    from pe_deploy.watchdog import ZERO
     from pe_policy_node.wheels import PARTING_S, PING, Wheels
     from pe_ros import mailbox, wiring
     from pe_ros.node import open_node

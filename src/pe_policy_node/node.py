@@ -6,10 +6,10 @@ from sensor_msgs.msg import MultiDOFJointState
 from std_msgs.msg import UInt8MultiArray
 
 from pe_core.errors import PeError
-from pe_core.pilot import Decision, Pilot
-from pe_core.players import identity
-from pe_core.policy import Policy
-from pe_core.wire import tick_of
+from pe_core.play.pilot import Decision, Pilot
+from pe_core.play.wire import tick_of
+from pe_core.policies.players import identity
+from pe_core.policies.policy import Policy
 from pe_ros import convert, topics
 from pe_ros.events import Events
 from pe_ros.health import Health

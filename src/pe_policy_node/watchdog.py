@@ -12,7 +12,7 @@ from pe_ros.lifetime import run_node
 @click.argument("name", metavar="ROBOT")
 def command(path: Path, name: str) -> None:
     """Pass ROBOT's commands to its base while all is well, and zeros otherwise."""
-    from pe_core.deploy.fleet import Fleet
+    from pe_deploy.fleet import Fleet
     from pe_policy_node.watchdog_node import WatchdogNode
     from pe_ros import wiring
     from pe_ros.node import open_node

@@ -1,4 +1,4 @@
-"""Owns one real robot's `cmd_vel`. `pe_core.deploy.watchdog` decides what is sent."""
+"""Owns one real robot's `cmd_vel`. `pe_deploy.watchdog` decides what is sent."""
 
 import time
 from collections.abc import Callable
@@ -7,12 +7,12 @@ from typing import Any
 from rclpy.node import Node
 from std_msgs.msg import String
 
-from pe_core import wire
-from pe_core.deploy.fleet import Fleet
-from pe_core.deploy.odometry import Odometry
-from pe_core.deploy.signals import Heartbeat
-from pe_core.deploy.watchdog import ZERO, Watchdog
 from pe_core.errors import PeError
+from pe_core.play import wire
+from pe_deploy.fleet import Fleet
+from pe_deploy.odometry import Odometry
+from pe_deploy.signals import Heartbeat
+from pe_deploy.watchdog import ZERO, Watchdog
 from pe_policy_node.wheels import PING, Wheels
 from pe_ros import mailbox, topics, wiring
 from pe_ros.events import Events

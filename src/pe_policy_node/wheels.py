@@ -6,10 +6,10 @@ import time
 from geometry_msgs.msg import Twist, TwistStamped
 from rclpy.node import Node
 
-from pe_core.deploy.signals import BEAT_S
-from pe_core.deploy.spec import Robot
-from pe_core.deploy.watchdog import ZERO
 from pe_core.state import Pair
+from pe_deploy.signals import BEAT_S
+from pe_deploy.spec import Robot
+from pe_deploy.watchdog import ZERO
 from pe_ros import convert, topics, wiring
 
 PING = struct.Struct("dd")

@@ -1,4 +1,4 @@
-"""Between messages and the plain values of `pe_core`. The readers are those of `pe_core.wire`."""
+"""Between messages and the plain values of `pe_core`. The readers are those of `pe_core.play.wire`."""
 
 import math
 from array import array
@@ -11,9 +11,8 @@ from sensor_msgs.msg import MultiDOFJointState
 from std_msgs.msg import Float64MultiArray
 
 from pe_core.game import Game
-from pe_core.pilot import Decision
-from pe_core.state import Body, Pair
-from pe_core.wire import (  # noqa: F401
+from pe_core.play.pilot import Decision
+from pe_core.play.wire import (  # noqa: F401
     DECISION_FORMAT,
     DECISION_HEADER,
     EPISODE_MARKER,
@@ -26,6 +25,7 @@ from pe_core.wire import (  # noqa: F401
     stamp_of,
     yaw_of,
 )
+from pe_core.state import Body, Pair
 
 
 def to_time(stamp_ns: int) -> Time:

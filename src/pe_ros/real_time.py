@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 import psutil
 from rclpy.node import Node
 
-from pe_core.deploy.signals import BEAT_S
+from pe_deploy.signals import BEAT_S
 from pe_ros.lifetime import PARENT_VARIABLE
 from pe_ros.mailbox import Mailbox
 from pe_ros.node import spin_until

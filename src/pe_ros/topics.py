@@ -16,7 +16,7 @@ from sensor_msgs.msg import MultiDOFJointState
 from std_msgs.msg import Float32MultiArray, Float64MultiArray, Int64, String, UInt8MultiArray
 from visualization_msgs.msg import MarkerArray
 
-from pe_core.wire import FRAME  # noqa: F401
+from pe_core.play.wire import FRAME  # noqa: F401
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,8 @@ from nav_msgs.msg import Odometry
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, ReliabilityPolicy
 
-from pe_core.deploy.fleet import Fleet
-from pe_core.deploy.spec import Robot
+from pe_deploy.fleet import Fleet
+from pe_deploy.spec import Robot
 from pe_ros import topics
 from pe_ros.topics import Topic
 

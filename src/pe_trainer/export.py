@@ -9,9 +9,9 @@ import onnx
 import onnxruntime
 from onnx import TensorProto, helper, numpy_helper
 
-from pe_core import heads
 from pe_core.errors import PeError
-from pe_core.policy import DISC_EPSILON, METADATA_KEY, POLICY_FORMAT, Policy, contract
+from pe_core.policies import heads
+from pe_core.policies.policy import DISC_EPSILON, METADATA_KEY, POLICY_FORMAT, Policy, contract
 
 INPUT, OUTPUT = "observation", "action"
 OPSET, IR_VERSION = 13, 7  # old enough for the runtimes of embedded boards

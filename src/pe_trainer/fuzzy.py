@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from pe_core.heads import blend, firing_strengths, networks_per_actor
-from pe_core.policy import Policy
+from pe_core.policies.heads import blend, firing_strengths, networks_per_actor
+from pe_core.policies.policy import Policy
 from pe_core.state import Array
 from pe_trainer.learner import Experience, Learner
 from pe_trainer.networks import Stack

@@ -10,8 +10,8 @@ from torch import Tensor
 
 from pe_core.errors import PeError
 from pe_core.game import Game
-from pe_core.lens import make_lens
-from pe_core.policy import Policy
+from pe_core.policies.policy import Policy
+from pe_core.policies.transforms import make_lens
 from pe_core.state import Array
 from pe_trainer.adam import Adam
 from pe_trainer.device import Graphs, find_device, keep_freed_memory, quickest_type

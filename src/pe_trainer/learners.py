@@ -1,7 +1,7 @@
 """Picks the learner for some settings."""
 
 from pe_core.game import Game
-from pe_core.policy import Policy
+from pe_core.policies.policy import Policy
 from pe_trainer import settings as kinds
 from pe_trainer.actor_critic import ActorCritic
 from pe_trainer.fuzzy import FuzzyDqn, FuzzyGa, FuzzyQ

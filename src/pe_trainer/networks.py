@@ -6,7 +6,7 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
-from pe_core.policy import DISC_EPSILON
+from pe_core.policies.policy import DISC_EPSILON
 from pe_core.state import Array
 
 LAST_LAYER_SCALE = 0.1

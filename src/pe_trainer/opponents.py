@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from pe_core.errors import PeError
-from pe_core.players import Actor, Script, ladder, load_player
-from pe_core.simulator import Env
+from pe_core.policies.players import Actor, Script, ladder, load_player
+from pe_core.sim.env import Env
 from pe_core.state import Array
 from pe_trainer.learner import Experience, Learner
 from pe_trainer.learners import make_learner

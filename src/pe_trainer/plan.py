@@ -9,9 +9,9 @@ from typing import Any
 from pe_core.config import parse_overrides
 from pe_core.errors import PeError
 from pe_core.game import Game
-from pe_core.games import check_format, game_from_dict, load_game
-from pe_core.players import load_player
-from pe_core.policy import Policy
+from pe_core.games.registry import check_format, game_from_dict, load_game
+from pe_core.policies.players import load_player
+from pe_core.policies.policy import Policy
 from pe_trainer.recipes import recipe_for
 from pe_trainer.settings import Settings, check_algorithm, default_algorithm, settings_for
 

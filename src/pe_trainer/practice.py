@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from pe_core.simulator import Env, Step
+from pe_core.sim.env import Env, Step
 from pe_core.state import Array
 from pe_trainer.learner import Experience, Learner
 from pe_trainer.opponents import Pool

@@ -10,11 +10,11 @@ from joblib import Parallel, delayed
 from tqdm import tqdm
 
 from pe_core.errors import PeError
-from pe_core.evaluation import evaluate, trace
 from pe_core.files import write_atomic
 from pe_core.game import Game
-from pe_core.players import Player, load_player
-from pe_core.policy import Policy
+from pe_core.policies.players import Player, load_player
+from pe_core.policies.policy import Policy
+from pe_core.sim.evaluation import evaluate, trace
 from pe_core.state import Array
 from pe_trainer.figures import FIGURES, Evidence
 from pe_trainer.folder import CHECKPOINT, LAST_POLICY, RIVAL_POLICY, check_empty

@@ -8,9 +8,9 @@ import numpy as np
 import torch
 from tensorboardX import SummaryWriter
 
-from pe_core.evaluation import score
-from pe_core.players import BEST_POLICY, Player, ladder, load_player
-from pe_core.policy import Policy
+from pe_core.policies.players import BEST_POLICY, Player, ladder, load_player
+from pe_core.policies.policy import Policy
+from pe_core.sim.evaluation import score
 from pe_core.state import Array
 from pe_trainer import checkpoint
 from pe_trainer.folder import BOARD, CHECKPOINT, LAST_POLICY, claim, write_curves

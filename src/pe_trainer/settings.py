@@ -8,8 +8,8 @@ from pydantic import Field
 from pe_core.config import Config
 from pe_core.errors import PeError, unknown
 from pe_core.game import Game
-from pe_core.heads import suits
-from pe_core.lens import LensName
+from pe_core.policies.heads import suits
+from pe_core.policies.transforms import LensName
 from pe_trainer.recipes import recipe_for
 
 CO_TRAINED, PAST, SCRIPTS, LADDER = "co-trained", "past", "scripts", "ladder"

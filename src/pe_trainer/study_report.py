@@ -10,7 +10,7 @@ from matplotlib.ticker import EngFormatter, PercentFormatter
 from scipy import stats
 
 from pe_core.files import atomic_path, write_atomic
-from pe_core.games import load_game
+from pe_core.games.registry import load_game
 from pe_core.state import Array
 from pe_trainer.figures import FIGURES
 from pe_trainer.folder import read_curves

@@ -12,7 +12,7 @@ import pytest
 from pe_analysis.bag.experience import transitions
 from pe_analysis.bag.recording import Recording
 from pe_core import PeError
-from pe_core.deploy.fleet import Fleet
+from pe_deploy.fleet import Fleet
 
 FLEET = """
 arena: {width: 6, height: 4, obstacles: [{x: -1, y: 0, radius: 0.2}], frames: {world: {x: 10, yaw_deg: 90}}}

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from pe_core import PeError, game_from_json, load_game
-from pe_core.games import PRESETS
+from pe_core.games.registry import PRESETS
 
 CLEAN = "game: tag-wide\npursuers: 4\nobstacle_radius: 0.001\n"
 BOMB = "a: &a [0, 0, 0, 0, 0, 0, 0, 0]\n" + "".join(

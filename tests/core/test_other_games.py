@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from pe_core import PeError, evaluate, load_game, load_player
-from pe_core.evaluation import trace
-from pe_core.match import Match
-from pe_core.pilot import Pilot
+from pe_core.play.match import Match
+from pe_core.play.pilot import Pilot
+from pe_core.sim.evaluation import trace
 from pe_core.state import FAILURE, RUNNING, SUCCESS, TIMEOUT, UNSEEN
 
 

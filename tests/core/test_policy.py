@@ -7,7 +7,7 @@ import safetensors.numpy
 
 import pe_core
 from pe_core import PeError
-from pe_core.policy import Policy
+from pe_core.policies.policy import Policy
 
 GAME = pe_core.load_game("pursuit")
 

@@ -7,10 +7,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import pe_core
-from pe_core import unicycle
-from pe_core.match import Match
-from pe_core.pilot import Pilot
-from pe_core.safety import safe_command
+from pe_core.play.match import Match
+from pe_core.play.pilot import Pilot
+from pe_core.robots import unicycle
+from pe_core.robots.safety import safe_command
 from pe_core.state import Body, Drive, Mind
 
 GAME = pe_core.load_game("pursuit")

@@ -7,12 +7,12 @@ from pettingzoo.test import parallel_api_test, parallel_seed_test
 
 import pe_core
 from pe_core import PeError, cores
-from pe_core.evaluation import play_episodes
 from pe_core.game import Game, Layout
-from pe_core.games import PRESETS
-from pe_core.match import Match
-from pe_core.pilot import Pilot
-from pe_core.scores import wilson_interval
+from pe_core.games.registry import PRESETS
+from pe_core.play.match import Match
+from pe_core.play.pilot import Pilot
+from pe_core.play.scores import wilson_interval
+from pe_core.sim.evaluation import play_episodes
 from pe_core.state import RUNNING, SUCCESS, Body
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import pe_core
-from pe_core.match import Match
+from pe_core.play.match import Match
 from pe_core.state import SUCCESS
 
 

@@ -4,10 +4,10 @@ from pathlib import Path
 import pytest
 
 from pe_core import PeError, evaluate, game_from_json, load_game
-from pe_core.deploy.fleet import Fleet
-from pe_core.deploy.spec import Arena, FleetFile, Robot
 from pe_core.files import read_yaml
-from pe_core.policy import contract
+from pe_core.policies.policy import contract
+from pe_deploy.fleet import Fleet
+from pe_deploy.spec import Arena, FleetFile, Robot
 
 FIXTURE = Path(__file__).parents[1] / "fixtures/fleet_v1.yaml"
 EXAMPLES = Path(__file__).parents[2] / "examples"

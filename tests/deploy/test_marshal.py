@@ -8,12 +8,12 @@ from geometry_msgs.msg import Pose, PoseWithCovarianceStamped
 from nav_msgs.msg import Odometry
 
 from pe_core import PeError
-from pe_core.deploy.fleet import Fleet
-from pe_core.deploy.frames import Frames
-from pe_core.deploy.marshal import Marshal
-from pe_core.deploy.odometry import Planar
-from pe_core.deploy.signals import BEAT_S, Status
-from pe_core.deploy.spec import Frame
+from pe_deploy.arming import Marshal
+from pe_deploy.fleet import Fleet
+from pe_deploy.frames import Frames
+from pe_deploy.odometry import Planar
+from pe_deploy.signals import BEAT_S, Status
+from pe_deploy.spec import Frame
 from pe_ros import convert
 
 FIXTURE = Path(__file__).parents[1] / "fixtures/fleet_v1.yaml"

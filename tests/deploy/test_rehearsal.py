@@ -62,7 +62,7 @@ def test_the_doctor_names_each_mistake_with_its_remedy(fleet, start_module, star
     from geometry_msgs.msg import Twist
 
     node.create_publisher(Twist, "/butch/cmd_vel", 1)
-    start_module("pe_env_node.stand_ins", fleet, "tom", "butch")
+    start_module("pe_env_node.mock_hardware", fleet, "tom", "butch")
     wrong = fleet.with_name("wrong.yaml")
     wrong.write_text(MIXED.replace("mocap,", "mocap, cmd_vel_type: Twist,").replace("map:", "chart:"))
     doctor = start_pe("doctor", wrong)

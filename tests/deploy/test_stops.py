@@ -8,7 +8,7 @@ import pytest
 from mock_floor import FLEET, Floor
 from terminal import spare_domain
 
-from pe_core.deploy.fleet import Fleet
+from pe_deploy.fleet import Fleet
 from pe_policy_node.watchdog_node import WatchdogNode
 from pe_ros.node import open_node
 

@@ -5,12 +5,12 @@ from pathlib import Path
 
 import pytest
 
-from pe_core.deploy.fleet import Fleet
-from pe_core.deploy.odometry import Odometry, Planar
-from pe_core.deploy.pulse import Pulse
-from pe_core.deploy.signals import BEAT_S, Heartbeat
-from pe_core.deploy.watchdog import ZERO, Watchdog
 from pe_core.files import read_yaml
+from pe_deploy.fleet import Fleet
+from pe_deploy.odometry import Odometry, Planar
+from pe_deploy.pulse import Pulse
+from pe_deploy.signals import BEAT_S, Heartbeat
+from pe_deploy.watchdog import ZERO, Watchdog
 
 FIXTURE = Path(__file__).parents[1] / "fixtures/fleet_v1.yaml"
 STREAMS = ("heartbeat", "commands", "odometry", "guard")

@@ -6,7 +6,7 @@ from geometry_msgs.msg import TwistStamped
 from rclpy.serialization import deserialize_message, serialize_message
 
 from pe_core import PeError, load_game
-from pe_core.pilot import Decision
+from pe_core.play.pilot import Decision
 from pe_core.state import Body
 from pe_core.transitions import Transition
 from pe_ros import convert

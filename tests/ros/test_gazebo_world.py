@@ -3,7 +3,7 @@ import math
 import pytest
 
 from pe_core import PeError, load_game
-from pe_core.play import REST_SPEED
+from pe_core.play.steps import REST_SPEED
 from pe_env_node.gazebo import bindings, gui
 from pe_env_node.gazebo.world import GazeboWorld
 

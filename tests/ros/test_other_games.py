@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from pe_core import load_game
-from pe_core.match import Match
+from pe_core.play.match import Match
 from pe_env_node.gazebo.world import GazeboWorld
 
 

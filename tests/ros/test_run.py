@@ -5,8 +5,8 @@ import pytest
 from PIL import Image
 
 from pe_core import load_game, load_player
-from pe_core.evaluation import play_episodes
-from pe_core.palette import body_colours
+from pe_core.games.palette import body_colours
+from pe_core.sim.evaluation import play_episodes
 
 PATIENT = ("--patience", 100, "--json")
 

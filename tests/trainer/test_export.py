@@ -9,10 +9,10 @@ from click.testing import CliRunner
 import pe_core
 from pe_bringup.cli import cli
 from pe_core import PeError, load_game
-from pe_core.games import PRESETS
-from pe_core.heads import networks_per_actor, suits
-from pe_core.lens import make_lens
-from pe_core.policy import Policy
+from pe_core.games.registry import PRESETS
+from pe_core.policies.heads import networks_per_actor, suits
+from pe_core.policies.policy import Policy
+from pe_core.policies.transforms import make_lens
 from pe_trainer import export
 
 

@@ -7,7 +7,7 @@ import pytest
 import torch
 
 from pe_core import PeError, heads
-from pe_core.policy import Policy
+from pe_core.policies.policy import Policy
 from pe_trainer import export
 from pe_trainer.learner import Experience
 from pe_trainer.learners import make_learner

@@ -10,9 +10,9 @@ from pe_analysis.bag.events import Episode
 from pe_analysis.bag.motion import Motion, by_time, least, velocities
 from pe_analysis.bag.recording import Recording
 from pe_analysis.bag.robots import Robot, path_length_m
-from pe_core.scores import Scores
+from pe_core.play.scores import Scores
+from pe_core.play.wire import NS_PER_S
 from pe_core.state import Array
-from pe_core.wire import NS_PER_S
 
 _SAME_CLOCK_S = 3600.0
 

@@ -7,8 +7,8 @@ they include the network's jitter, and mean nothing to a simulation that ran fas
 import numpy as np
 
 from pe_analysis.bag.streams import Table
+from pe_core.play.wire import NS_PER_S
 from pe_core.state import Array
-from pe_core.wire import NS_PER_S
 
 _SIMULATED_BEFORE_NS = 10**8 * NS_PER_S  # three years after the epoch
 _AGREE_S = 1.0

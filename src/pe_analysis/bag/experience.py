@@ -6,7 +6,7 @@ from typing import Any
 from pe_analysis.bag.streams import TRANSITIONS_TOPIC, Streams
 from pe_core.errors import PeError
 from pe_core.game import Game
-from pe_core.policy import contract
+from pe_core.policies.policy import contract
 from pe_core.transitions import Transition
 
 

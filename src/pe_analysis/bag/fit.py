@@ -14,8 +14,8 @@ from pe_analysis.bag.robots import Robot, Source
 from pe_analysis.bag.streams import Table
 from pe_core.errors import PeError
 from pe_core.game import Game
-from pe_core.games import PRESETS
 from pe_core.games.pursuit import Pursuit
+from pe_core.games.registry import PRESETS
 from pe_core.state import Array
 
 WINDOW_S = 0.1

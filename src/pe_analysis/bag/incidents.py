@@ -7,9 +7,9 @@ from pe_analysis.bag.motion import EPSILON_S, by_time
 from pe_analysis.bag.recording import Recording
 from pe_analysis.bag.robots import Robot
 from pe_analysis.bag.streams import Table
-from pe_core import play
+from pe_core.play.steps import hold
+from pe_core.play.wire import NS_PER_S
 from pe_core.state import Array, Mind
-from pe_core.wire import NS_PER_S
 
 _SAME = 1e-6
 _LAST_WORD_S = 1.0
@@ -46,7 +46,7 @@ def filtered(recording: Recording, robot: Robot) -> tuple[float | None, Array]:
     unfiltered, bodies, mind = game.replace(safety_filter=False), game.bodies(), Mind()
     index, stamps_ns, wishes = game.robot_names.index(robot.name), np.array(sorted(decisions)), []
     for stamp_ns in stamps_ns.tolist():
-        play.hold(game, mind, *decisions[stamp_ns].action[[0, -1]].tolist())
+        hold(game, mind, *decisions[stamp_ns].action[[0, -1]].tolist())
         wishes.append(unfiltered.command(bodies, index, mind))
     steps, sent = pairs
     player = recording.players.get(robot.name)

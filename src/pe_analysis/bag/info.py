@@ -8,7 +8,7 @@ import numpy as np
 
 from pe_analysis.bag import storage, timing
 from pe_analysis.bag.contents import Channel, Contents
-from pe_core.wire import NS_PER_S
+from pe_core.play.wire import NS_PER_S
 
 
 def info(path: Path) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from pe_analysis.bag.recording import Recording
 from pe_analysis.bag.robots import Robot
 from pe_analysis.bag.streams import Table
 from pe_core.game import Game, Shape
-from pe_core.games.hunt import Hunt
+from pe_core.games.hunt.rules import Hunt
 from pe_core.state import Array
 
 FRAME_S = 0.05

@@ -9,11 +9,11 @@ from pe_analysis.bag import events
 from pe_analysis.bag.clock import Clock
 from pe_analysis.bag.robots import Robot, find_robots
 from pe_analysis.bag.streams import Streams, Table
-from pe_core import wire
-from pe_core.deploy.fleet import Fleet
 from pe_core.errors import PeError
 from pe_core.game import Game
-from pe_core.pilot import Decision
+from pe_core.play import wire
+from pe_core.play.pilot import Decision
+from pe_deploy.fleet import Fleet
 
 _REFEREES = {"episode_start", "episode_end", "stop"}
 

@@ -11,10 +11,10 @@ from pe_analysis.bag.recording import Recording
 from pe_analysis.bag.robots import Robot
 from pe_analysis.bag.streams import BODY_FIELDS, Table
 from pe_core.errors import PeError
-from pe_core.pilot import Pilot
-from pe_core.players import Player, identity, load_player
+from pe_core.play.pilot import Pilot
+from pe_core.play.wire import tick_of
+from pe_core.policies.players import Player, identity, load_player
 from pe_core.state import Array, Body
-from pe_core.wire import tick_of
 
 TOLERANCE = 1e-5
 

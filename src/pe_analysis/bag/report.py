@@ -14,7 +14,7 @@ from pe_analysis.bag import info
 from pe_analysis.bag.analysis import Analysis
 from pe_analysis.bag.events import Event
 from pe_core.files import write_atomic
-from pe_core.palette import body_colours
+from pe_core.games.palette import body_colours
 from pe_core.state import Array
 
 MAX_SAMPLES = 400_000

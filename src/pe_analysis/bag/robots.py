@@ -8,9 +8,9 @@ import numpy as np
 
 from pe_analysis.bag import arena_frame
 from pe_analysis.bag.streams import Streams, Table
-from pe_core.deploy.fleet import Fleet
 from pe_core.errors import PeError
-from pe_core.wire import FRAME
+from pe_core.play.wire import FRAME
+from pe_deploy.fleet import Fleet
 
 MAX_ROBOTS = 256
 

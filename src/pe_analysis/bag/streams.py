@@ -13,12 +13,12 @@ import zstandard
 from pe_analysis.bag import arena_frame, storage
 from pe_analysis.bag.columns import Columns, decode
 from pe_analysis.bag.contents import Channel, Contents
-from pe_core import wire
-from pe_core.deploy.fleet import Fleet
 from pe_core.errors import PeError
 from pe_core.game import Game
-from pe_core.games import PRESETS, check_format, game_from_dict
+from pe_core.games.registry import PRESETS, check_format, game_from_dict
+from pe_core.play import wire
 from pe_core.state import Array
+from pe_deploy.fleet import Fleet
 
 Table: TypeAlias = Any
 """A NumPy record array, with a row for each message.

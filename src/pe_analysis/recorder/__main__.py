@@ -19,7 +19,7 @@ def command(spec: str, folder: Path, lock_step: bool) -> None:
     from pe_analysis.recorder import selection
     from pe_analysis.recorder.node import Recorder
     from pe_core import PeError, load_game
-    from pe_core.deploy.fleet import Fleet
+    from pe_deploy.fleet import Fleet
     from pe_ros.node import open_node
 
     fleet = None if lock_step else Fleet(Path(spec))

@@ -14,7 +14,7 @@ from std_msgs.msg import Float64MultiArray, Int64
 
 from pe_analysis.bag.writer import BagWriter
 from pe_analysis.recorder.selection import Selection
-from pe_core.wire import NS_PER_S
+from pe_core.play.wire import NS_PER_S
 from pe_ros import topics
 from pe_ros.lifetime import Stopped, raise_if_stopping
 

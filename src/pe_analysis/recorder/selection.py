@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, replace
 
-from pe_core.deploy.fleet import Fleet
 from pe_core.game import Game
+from pe_deploy.fleet import Fleet
 from pe_ros import topics, wiring
 from pe_ros.topics import Topic
 

@@ -134,7 +134,7 @@ def export(bag: Path, out: Path | None, kind: str | None, as_json: bool, **sourc
 def _open(bag: Path, game: str | None, fleet: Path | None = None, *, every_track: bool = False) -> Recording:
     from pe_analysis.bag.recording import Recording
     from pe_core import load_game
-    from pe_core.deploy.fleet import Fleet
+    from pe_deploy.fleet import Fleet
 
     return Recording(
         bag, load_game(game) if game else None, Fleet(fleet) if fleet else None, every_track=every_track

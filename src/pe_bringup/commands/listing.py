@@ -21,8 +21,8 @@ def command(name: str | None, as_json: bool) -> None:
 
 
 def _everything() -> tuple[dict[str, Any], list[str]]:
-    from pe_core.games import PRESETS
-    from pe_core.players import ladder
+    from pe_core.games.registry import PRESETS
+    from pe_core.policies.players import ladder
     from pe_trainer import settings
 
     games = {name: {team: ladder(game, team) for team in game.teams} for name, game in PRESETS.items()}

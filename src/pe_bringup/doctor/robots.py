@@ -14,15 +14,15 @@ from std_srvs.srv import Empty
 
 from pe_bringup import remote
 from pe_bringup.doctor.finding import Finding, Verdict
-from pe_core import wire
-from pe_core.deploy.fleet import Fleet
-from pe_core.deploy.localiser import Localiser
-from pe_core.deploy.odometry import Odometry
-from pe_core.deploy.signals import Status
-from pe_core.deploy.spec import Robot
 from pe_core.errors import PeError
 from pe_core.geometry import wall_gap
+from pe_core.play import wire
 from pe_core.state import Body
+from pe_deploy.fleet import Fleet
+from pe_deploy.localiser import Localiser
+from pe_deploy.odometry import Odometry
+from pe_deploy.signals import Status
+from pe_deploy.spec import Robot
 from pe_ros import topics, wiring
 from pe_ros.node import spin_until
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from pe_core.game import Game, Shape
-from pe_core.palette import body_colours
+from pe_core.games.palette import body_colours
 from pe_core.state import Body
 from pe_env_node.gazebo.models import RobotModel
 from pe_env_node.gazebo.templates import render

@@ -10,7 +10,7 @@ from typing import Any
 
 from pe_core.errors import PeError
 from pe_core.game import Game
-from pe_core.sensing import note_acceleration
+from pe_core.sensing.tracks import note_acceleration
 from pe_core.state import Bodies, Pair
 from pe_env_node.gazebo import bindings
 from pe_env_node.gazebo.models import DARTSIM, Motion, model_for

@@ -1,0 +1,5 @@
+"""The game `formation`."""
+
+from pe_core.games.formation.rules import Formation
+
+__all__ = ["Formation"]

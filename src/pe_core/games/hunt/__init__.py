@@ -1,0 +1,1 @@
+"""What `tag` and `pursuit` share."""

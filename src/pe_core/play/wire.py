@@ -1,0 +1,120 @@
+"""Reads messages into plain values, with no ROS. A reader raises `PeError` on what it cannot trust.
+
+A message is anything with the fields of its ROS type: one from rclpy, or many from a bag at once, whose every
+number is a column. So a bag is read by the very rules that the nodes apply.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from pe_core.errors import PeError
+from pe_core.game import Game
+from pe_core.play.pilot import Decision
+from pe_core.state import Body, Pair
+
+FRAME = "arena"
+NS_PER_S = 10**9
+EPISODE_MARKER = "episode:"
+"""Begins the name of the entry in a tracks message that numbers the episode."""
+
+DECISION_FORMAT = 1
+DECISION_HEADER = ("format", "stamp_sec", "stamp_nanosec", "episode", "tick", "weights_version")
+
+_LARGEST = 1e6  # no real position or speed, and far from overflow
+_EPISODE_DIGITS = 15
+
+
+def stamp_of(message: Any) -> int:
+    """The stamp in a message's header, in nanoseconds."""
+    stamp = message.header.stamp
+    return stamp.sec * NS_PER_S + stamp.nanosec
+
+
+def seconds_of(message: Any) -> float:
+    """The stamp in a message's header, in seconds."""
+    return stamp_of(message) / NS_PER_S
+
+
+def tick_of(game: Game, stamp_ns: int) -> int:
+    """On the clock, a tick is the span of stamps that share this number."""
+    return stamp_ns // round(game.tick_s * NS_PER_S)
+
+
+def heading_of(rotation: Any) -> tuple[Any, Any]:
+    """The yaw of a quaternion, and whether it is near enough to a unit one for that to mean something."""
+    x, y, z, w = rotation.x, rotation.y, rotation.z, rotation.w
+    norm = x * x + y * y + z * z + w * w
+    atan2 = math.atan2 if isinstance(norm, float) else np.arctan2
+    return atan2(2 * (w * z + x * y), w * w + x * x - y * y - z * z), (norm > 0.5) & (norm < 2.0)
+
+
+def yaw_of(rotation: Any) -> float:
+    """The yaw of a unit quaternion."""
+    yaw, is_unit = heading_of(rotation)
+    if not _always(is_unit):
+        raise PeError("a rotation is not a unit quaternion")
+    return yaw
+
+
+def read_tracks(message: Any) -> tuple[int, dict[str, Body]]:
+    """The episode, which is 0 if no entry names one, and the tracks by name.
+
+    Wrenches are optional. Where there are any, an entry's `force.x` is its slack, in metres.
+    """
+    names = message.joint_names
+    if message.header.frame_id != FRAME:
+        raise PeError(f"the frame is {message.header.frame_id!r}, not {FRAME!r}")
+    if not len(set(names)) == len(names) == len(message.transforms) == len(message.twist):
+        raise PeError("each entry needs a name of its own, one transform and one twist")
+    episode, tracks = 0, {}
+    for name, transform, twist in zip(names, message.transforms, message.twist, strict=True):
+        if name.startswith(EPISODE_MARKER):
+            number = name.removeprefix(EPISODE_MARKER)
+            if not number.isdecimal() or len(number) > _EPISODE_DIGITS:
+                raise PeError(f"{name!r} does not number an episode")
+            episode = int(number)
+            continue
+        at, linear = transform.translation, twist.linear
+        values = at.x, at.y, yaw_of(transform.rotation), linear.x, linear.y, twist.angular.z
+        check_plausible(name, values)
+        tracks[name] = Body(*values)
+    if len(message.wrench) == len(names):
+        for name, wrench in zip(names, message.wrench, strict=True):
+            if name in tracks:
+                check_plausible(name, (wrench.force.x,))
+                tracks[name].slack = abs(wrench.force.x)
+    return episode, tracks
+
+
+def read_command(game: Game, message: Any) -> Pair:
+    """A robot that steers is sent a speed and a turn rate; any other, a vector along x and y."""
+    twist = getattr(message, "twist", message)
+    command = twist.linear.x, twist.angular.z if game.steers else twist.linear.y
+    check_plausible("the command", command)
+    return command
+
+
+def read_decision(game: Game, robot: int, message: Any) -> tuple[int, Decision]:
+    """The stamp of the tracks that one message answers, and the decision."""
+    data = np.asarray(message.data)
+    action_at = len(DECISION_HEADER) + game.features[game.team_of(robot)]
+    size = action_at + game.action_size
+    if len(data) != size or data[0] != DECISION_FORMAT or not np.isfinite(data).all():
+        raise PeError(f"a decision must be {size} finite numbers, in format {DECISION_FORMAT}")
+    check_plausible("the decision", (np.abs(data[len(DECISION_HEADER) :]).max(),))
+    _, sec, nanosec, _, tick, version = map(int, data[: len(DECISION_HEADER)])
+    return sec * NS_PER_S + nanosec, Decision(
+        tick, data[len(DECISION_HEADER) : action_at], data[action_at:], version
+    )
+
+
+def check_plausible(name: str, values: tuple[float, ...]) -> None:
+    """Refuse numbers that no robot could have meant."""
+    if not _always(sum(map(abs, values)) < _LARGEST):
+        raise PeError(f"{name} holds a number that is not finite, or is absurdly large")
+
+
+def _always(holds: Any) -> bool:
+    return holds if isinstance(holds, bool) else holds.all()

@@ -1,0 +1,1 @@
+"""Actors, which turn observations into actions, and the files that hold them."""

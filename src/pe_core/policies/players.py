@@ -1,0 +1,128 @@
+"""Who may play a team: a script, a policy file, or the user's own class."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+
+from pe_core.config import import_object
+from pe_core.errors import PeError, unknown
+from pe_core.game import Game
+from pe_core.games.registry import PRESETS
+from pe_core.policies.policy import Policy
+from pe_core.state import Array
+
+SHIPPED = Path(__file__).parent / "shipped"
+LEARNED = "learned"
+"""The name of a team's shipped policy, and so of the top rung of its ladder."""
+
+BEST_POLICY = "best.safetensors"
+
+
+class Actor(Protocol):
+    """Anything that maps observations, (envs, agents, features), to actions in [-1, 1]."""
+
+    def act(self, obs: Array) -> Array:
+        """Actions, (envs, agents, action size)."""
+
+
+@dataclass(frozen=True)
+class Script:
+    """A scripted player. It runs inside the game, on the robot's view, every tick."""
+
+    name: str
+    number: int
+
+
+Player = Script | Actor
+
+
+def shipped_path(preset: str, team: str) -> Path:
+    """Where a preset's trained policy for `team` lies, if there is one."""
+    return SHIPPED / f"{preset}.{team}.safetensors"
+
+
+def ladder(game: Game, team: str) -> list[str]:
+    """The names of the fixed players of `team`: its scripts, and its shipped policy if that fits."""
+    path = shipped_path(game.name, team)
+    fits = path.exists() and not Policy.load(path).differences(game, team)
+    return [*game.scripts.get(team, ()), *[LEARNED] * fits]
+
+
+def load_policy(source: str | Path, team: str | None = None) -> Policy:
+    """A preset's shipped policy, a policy file, or the best policy of a run folder."""
+    if isinstance(source, str) and source in PRESETS:
+        source = shipped_path(source, PRESETS[source].check_team(team))
+    elif not Path(source).exists():
+        raise unknown("preset, file or run folder", str(source), PRESETS)
+    policy = Policy.load(Path(source) / BEST_POLICY if Path(source).is_dir() else Path(source))
+    if team not in {None, policy.team}:
+        raise PeError(f"The policy {source} plays the team '{policy.team}', not '{team}'.")
+    return policy
+
+
+def load_player(game: Game, team: str, spec: str | None = None) -> Player:
+    """The player that `spec` names, checked against the game; by default the shipped policy."""
+    scripts = game.scripts.get(team, ())
+    if spec in scripts:
+        return Script(spec, scripts.index(spec))
+    if spec is None or spec == LEARNED:
+        path = shipped_path(game.name, team)
+        if not path.exists():
+            raise PeError(
+                f"No trained {team} ships for '{game.name}'. Make one with `pe train`, or name a scripted"
+                f" player: {', '.join(scripts) or 'there is none'}."
+            )
+    elif Path(spec).exists():
+        path = Path(spec)
+    elif ":" in spec:
+        return _own_actor(game, team, spec)
+    else:
+        choices = [*ladder(game, team), "a policy file", "a run folder", "module:Name"]
+        raise unknown(f"{team} player", spec, choices)
+    policy = load_policy(path)
+    policy.check_fits(game, team, name=spec or f"shipped for {game.name}")
+    return policy
+
+
+def own_team(game: Game, spec: str | None) -> str | None:
+    """The team that a script's name or a policy file tells, if it tells one of this game's."""
+    teams = [team for team in game.teams if spec in game.scripts.get(team, ())]
+    if not teams and spec not in {None, LEARNED} and Path(str(spec)).exists():
+        teams = [load_policy(Path(str(spec))).team]
+    return next((team for team in teams if team in game.teams), None)
+
+
+def identity(player: Player, spec: str | None) -> dict[str, Any]:
+    """What a bag says of who played: the name given, and for a policy the SHA-256 of its file."""
+    about: dict[str, Any] = {"player": spec or LEARNED}
+    if isinstance(player, Policy):
+        about |= {"sha256": player.file_sha256, "version": player.version}
+    return about
+
+
+def checked_actions(actions: Any, shape: tuple[int, ...], team: str, choices: int = 0) -> Array:
+    """`actions` as an array, if it is finite and has this shape. A last axis of 1 may be left out."""
+    actions = np.asarray(actions, np.float32)
+    if (*actions.shape, 1) == shape:
+        actions = actions[..., None]
+    if actions.shape != shape:
+        raise PeError(f"The {team} actions have shape {actions.shape}; expected {shape}.")
+    if not np.isfinite(actions).all():
+        raise PeError(f"The {team} actions hold a number that is not finite.")
+    if choices and not np.isin(actions, range(choices)).all():
+        raise PeError(f"The {team} actions must be whole numbers from 0 to {choices - 1}.")
+    return actions
+
+
+def _own_actor(game: Game, team: str, spec: str) -> Actor:
+    maker = import_object(spec)
+    usage = f"'{spec}' must be a class that is made as Name(game, team) and has a method act(obs)"
+    if not hasattr(maker, "act"):
+        raise PeError(f"{usage}.")
+    try:
+        actor: Actor = maker(game, team)
+    except TypeError as error:
+        raise PeError(f"{usage}: {error}.") from error
+    return actor

@@ -1,0 +1,1 @@
+"""What a robot senses of the true bodies, and what it remembers."""

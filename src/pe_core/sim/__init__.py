@@ -1,0 +1,1 @@
+"""The batched simulator, its back ends, and the interfaces that other libraries know."""

@@ -1,0 +1,201 @@
+"""The batched simulator: many episodes of one game, stepped together in compiled code."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numba.core.errors import NumbaError
+
+from pe_core.dice import MAX_SEED
+from pe_core.errors import PeError, unknown
+from pe_core.game import Game
+from pe_core.games.registry import load_game
+from pe_core.play.steps import EXTERNAL
+from pe_core.policies.players import checked_actions
+from pe_core.sim import batch, compiler
+from pe_core.sim.thread_pool import SharedLoop
+from pe_core.state import FAILURE, SUCCESS, TIMEOUT, Array, Drive, Episode, Mind
+
+MAX_STATE_BYTES = 4 * 2**30
+ENDLESS = 2**62
+
+
+@dataclass(frozen=True)
+class Step:
+    """The result of one decision. Mappings are by team; the first axis is always the environment."""
+
+    obs: dict[str, Array]
+    """(envs, agents, features). Where an episode has ended, this is the next one's start."""
+    final_obs: dict[str, Array]
+    """As `obs`, but before any restart."""
+    reward: dict[str, Array]
+    """(envs, agents)."""
+    terms: dict[str, Array]
+    """(envs, agents, terms): the parts of the reward, named by `game.reward_terms`."""
+    terminated: Array
+    truncated: Array
+    success: Array
+    rival_success: Array
+    """The second team's: any other end, unless the game has draws."""
+    measures: Array
+    """(envs, measures) so far, named by `game.measures`."""
+    episode: Array
+    """The index of the episode that was stepped."""
+    ticks: Array
+    """Its length so far."""
+    contacts: Array
+    """Its contacts so far."""
+
+
+class Env:
+    """Environment `i` plays episodes `i`, `i + num_envs`, and so on, of its seed."""
+
+    def __init__(
+        self, game: Game, num_envs: int = 1, seed: int = 0, *, episodes: int = ENDLESS, reuse: bool = False
+    ) -> None:
+        """Only the first `episodes` are played. With `reuse`, each step overwrites the last one's arrays."""
+        bodies = compiler.records(game.bodies())
+        seen = bodies[: 0 if game.sees_all else None]
+        drives, minds = (compiler.records([kind()] * game.robots) for kind in (Drive, Mind))
+        each = game.robots * (seen.nbytes + 8 * game.most_features) + bodies.nbytes + drives.nbytes
+        if not 1 <= num_envs <= MAX_STATE_BYTES // each:
+            raise PeError(
+                f"num_envs must be from 1 to {MAX_STATE_BYTES // each} for this game, not {num_envs}."
+            )
+        self.game, self.num_envs = game, num_envs
+        self.state = batch.Batch(
+            episodes=np.tile(compiler.records([Episode()]), num_envs),
+            bodies=np.tile(bodies, (num_envs, 1)),
+            drives=np.tile(drives, (num_envs, 1)),
+            minds=np.tile(minds, (num_envs, 1)),
+            views=np.tile(seen, (num_envs, game.robots, 1)),
+            players=np.full((num_envs, game.robots), EXTERNAL),
+            actions=np.zeros((num_envs, game.robots, 2), np.float32),
+        )
+        self._slices = {team: slice(members.start, members.stop) for team, members in game.teams.items()}
+        self._record = compiler.game_record(game)
+        self._advance = compiler.compiled(batch.advance, game)
+        self._loop = SharedLoop(num_envs)
+        self._episode_limit = episodes
+        self._buffers = self._new_buffers() if reuse else None
+        self.reset(seed)
+        self._begun = False  # so that the caller's first reset gives these same episodes
+
+    def script(self, team: str, name: str | None, envs: Any = slice(None)) -> None:
+        """Let a scripted player play `team`, in all or some environments. `None` takes it back."""
+        scripts = self.game.scripts.get(self.game.check_team(team), ())
+        if name is not None and name not in scripts:
+            raise unknown(f"scripted {team}", name, scripts)
+        self.state.players[envs, self._slices[team]] = EXTERNAL if name is None else scripts.index(name)
+
+    def reset(self, seed: int | None = None) -> dict[str, Array]:
+        """Start the first episodes of `seed`, or without one the next. Returns observations by team."""
+        if seed is not None:
+            if not 0 <= seed <= MAX_SEED:
+                raise PeError(f"The seed must be from 0 to {MAX_SEED}, not {seed}.")
+            self.seed = int(seed)
+        if seed is not None or not self._begun:
+            self.state.episodes["index"] = np.arange(-self.num_envs, 0)
+        self.state.episodes["outcome"] = batch.IDLE
+        self._begun = True
+        try:
+            return self._run().obs
+        except NumbaError as error:
+            raise PeError(f"The rules of '{self.game.name}' cannot be compiled.\n{error}") from error
+
+    def step(self, actions: Mapping[str, Array]) -> Step:
+        """Play one decision, given (envs, agents, action size) for each team that is not scripted."""
+        size, self._begun = self.game.action_size, True
+        for team in actions.keys() - self._slices.keys():
+            raise unknown("team", team, self._slices)
+        for team, members in self._slices.items():
+            if team in actions:
+                shape = (self.num_envs, members.stop - members.start, size)
+                checked = checked_actions(actions[team], shape, team, self.game.choices)
+                _assign(self.state.actions[:, members, :size], checked)
+            elif self.state.players[:, members.start].min() == EXTERNAL:
+                raise PeError(f"There are no actions for the {team} team, and no script plays it.")
+        return self._run()
+
+    def last_actions(self, team: str) -> Array:
+        """The actions of the last step. A script's is its mean over the step's ticks."""
+        return self.state.actions[:, self._slices[team], : self.game.action_size].copy()
+
+    @property
+    def positions(self) -> Array:
+        """(envs, agents, 2), in the arena frame."""
+        return _pairs(self.state.bodies[:, : self.game.robots], "x", "y")
+
+    @property
+    def velocities(self) -> Array:
+        """(envs, agents, 2), in the arena frame."""
+        return _pairs(self.state.bodies[:, : self.game.robots], "vx", "vy")
+
+    @property
+    def headings(self) -> Array:
+        """(envs, agents), in radians."""
+        return self.state.bodies["yaw"][:, : self.game.robots].copy()
+
+    @property
+    def obstacles(self) -> Array:
+        """(envs, obstacles, 2), their centres."""
+        return _pairs(self.state.bodies[:, self.game.robots :], "x", "y")
+
+    def _new_buffers(self) -> tuple[Array, ...]:
+        agents = (self.num_envs, self.game.robots)
+        # As two blocks, malloc would give them back to the system at each step, which halves the speed.
+        observations = np.empty((2, *agents, self.game.most_features), np.float32)
+        shapes = (*agents, self.game.term_count), agents, (self.num_envs, len(self.game.measures))
+        others = [np.empty(shape, np.float32) for shape in shapes]
+        return *observations, *others, np.empty((4, self.num_envs), np.int64)
+
+    def _run(self) -> Step:
+        obs, final_obs, terms, reward, measures, report = buffers = self._buffers or self._new_buffers()
+        self._loop.run(
+            partial(self._advance, self._record, tuple(self.state), self.seed, self._episode_limit, *buffers)
+        )
+        teams, features, outcome = self._slices.items(), self.game.features, report[0]
+        success = outcome == SUCCESS
+        return Step(
+            {team: obs[:, members, : features[team]] for team, members in teams},
+            {team: final_obs[:, members, : features[team]] for team, members in teams},
+            {team: reward[:, members] for team, members in teams},
+            {team: terms[:, members] for team, members in teams},
+            success | (outcome == FAILURE),
+            outcome == TIMEOUT,
+            success,
+            outcome == FAILURE if self.game.draws else outcome > SUCCESS,
+            measures,
+            *report[1:],
+        )
+
+
+def make(
+    game: str | Path | Game,
+    num_envs: int = 1,
+    seed: int = 0,
+    *,
+    scripts: Mapping[str, str] | None = None,
+    reuse: bool = False,
+    **fields: Any,
+) -> Env:
+    """A batched simulator. `scripts` maps teams to scripted players; other keywords override game fields."""
+    env = Env(load_game(game).replace(**fields), num_envs, seed, reuse=reuse)
+    for team, name in (scripts or {}).items():
+        env.script(team, name)
+    return env
+
+
+def _assign(target: Array, source: Array) -> None:
+    """NumPy starts a loop for each short row that it copies. So a whole row goes as one item, if it can."""
+    if target[0].flags.c_contiguous and source.flags.c_contiguous:
+        row = np.dtype((np.void, source[0].nbytes))
+        target, source = (part.reshape(len(part), -1).view(row) for part in (target, source))
+    target[...] = source
+
+
+def _pairs(bodies: Array, x: str, y: str) -> Array:
+    return np.stack([bodies[x], bodies[y]], axis=-1)

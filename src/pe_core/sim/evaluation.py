@@ -1,0 +1,101 @@
+"""Scores players in the batched simulator."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from pe_core.errors import PeError
+from pe_core.game import Game
+from pe_core.play.scores import Scores
+from pe_core.policies.players import Actor, Player, Script, ladder, load_player, own_team
+from pe_core.sim.env import Env
+from pe_core.state import Array
+
+MAX_EPISODES = 10_000_000
+ROBOTS_PER_BATCH = 2048
+
+
+def play_episodes(
+    game: Game, players: Mapping[str, Player], episodes: int, seed: int, *, rival: bool = False
+) -> Scores:
+    """Play exactly episodes 0 to `episodes - 1` of the seed. Success is the first team's, or its rival's."""
+    if not 1 <= episodes <= MAX_EPISODES:
+        raise PeError(f"The number of episodes must be from 1 to {MAX_EPISODES}, not {episodes}.")
+    env = Env(game, min(episodes, ROBOTS_PER_BATCH // game.robots), seed, episodes=episodes, reuse=True)
+    actors = _seat(env, players)
+    measures = np.zeros((episodes, len(game.measures)))
+    named = dict(zip(game.measures, measures.T, strict=True))
+    scores = Scores(np.zeros(episodes, bool), np.zeros(episodes), np.zeros(episodes, int), named)
+    obs, left = env.reset(), episodes
+    while left:
+        step = env.step({team: actor.act(obs[team]) for team, actor in actors.items()})
+        ended = step.terminated | step.truncated
+        index = step.episode[ended]
+        scores.success[index] = (step.rival_success if rival else step.success)[ended]
+        measures[index] = step.measures[ended]
+        scores.seconds[index] = step.ticks[ended] * game.tick_s
+        scores.contacts[index] = step.contacts[ended]
+        obs, left = step.obs, left - len(index)
+    return scores
+
+
+def trace(game: Game, players: Mapping[str, Player], seed: int = 0) -> tuple[Array, bool, float]:
+    """A seed's first episode: x, y and yaw by decision and body; whether it succeeded; and its seconds."""
+    env = Env(game, 1, seed, episodes=1)
+    actors, obs = _seat(env, players), env.reset()
+    path = [env.state.bodies[0][["x", "y", "yaw"]].tolist()]
+    while True:
+        step = env.step({team: actor.act(obs[team]) for team, actor in actors.items()})
+        obs = step.obs
+        path.append(env.state.bodies[0][["x", "y", "yaw"]].tolist())
+        if step.terminated[0] or step.truncated[0]:
+            return np.array(path), bool(step.success[0]), float(step.ticks[0] * game.tick_s)
+
+
+def _seat(env: Env, players: Mapping[str, Player]) -> dict[str, Actor]:
+    """Hand the scripts to the simulator, and return the other players."""
+    actors = {}
+    for team, player in players.items():
+        if isinstance(player, Script):
+            env.script(team, player.name)
+        else:
+            actors[team] = player
+    return actors
+
+
+def score(game: Game, team: str, player: Player, opponent: Player | None, episodes: int, seed: int) -> Scores:
+    """Play `team` against an opponent."""
+    other = game.other_team(team)
+    players = {team: player} if other is None or opponent is None else {team: player, other: opponent}
+    return play_episodes(game, players, episodes, seed, rival=team != game.check_team(None))
+
+
+def evaluate(
+    game: Game,
+    policy: str | None = None,
+    opponent: str | None = None,
+    *,
+    team: str | None = None,
+    episodes: int = 1000,
+    seed: int = 0,
+) -> dict[str, Any]:
+    """Score a policy against one opponent, or the whole ladder with the worst rung as the headline.
+
+    `contacts` is the total over all rungs.
+    """
+    team = game.check_team(team or own_team(game, policy))
+    player, other = load_player(game, team, policy), game.other_team(team)
+    opponents: dict[str, Player | None] = {"none": None}
+    if other is not None:
+        names = [opponent] if opponent else ladder(game, other)
+        opponents = {name: load_player(game, other, name) for name in names}
+    if not opponents:
+        raise PeError(f"'{game.name}' has no fixed {other} to play against. Name one with --opponent.")
+    rungs = {
+        name: score(game, team, player, rung, episodes, seed).summary() for name, rung in opponents.items()
+    }
+    worst = min(rungs, key=lambda name: (rungs[name]["success_rate"], -(rungs[name]["mean_success_s"] or 0)))
+    contacts = sum(rung["contacts"] for rung in rungs.values())
+    about = {"game": game.name, "team": team, "policy": policy or "learned", "opponent": worst, "seed": seed}
+    return {**about, **rungs[worst], "contacts": contacts, "rungs": rungs}

@@ -1,0 +1,150 @@
+"""The keys of a fleet file."""
+
+import math
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, Literal
+
+from pydantic import Field, field_validator
+
+from pe_core.config import Config
+from pe_core.errors import unknown
+from pe_core.games.hunt.rules import MAX_OBSTACLES, Obstacle
+from pe_core.robots.names import RobotName, TopicName
+from pe_deploy.profiles import PROFILES, VIRTUAL, CommandType, Profile
+
+FLEET_FORMAT = 1
+MAX_FLEET = 16
+MANUAL = "manual"
+TIMEOUT_S = 0.22
+OVERRIDABLE = ("radius", "wheel_separation", "top_speed", "top_turn", "accel")
+
+
+class Mark(Config):
+    """A place on the floor, in the arena frame."""
+
+    x: float = Field(description="From the arena's centre, along its width (m).")
+    y: float = Field(description="From the arena's centre, along its height (m).")
+    yaw_deg: float = Field(0.0, description="The heading, anticlockwise from the x axis (degrees).")
+
+    @property
+    def pose(self) -> tuple[float, float, float]:
+        """With the yaw in radians."""
+        return self.x, self.y, math.radians(self.yaw_deg)
+
+    def __str__(self) -> str:
+        return f"x = {self.x:g} m, y = {self.y:g} m, facing {self.yaw_deg:g} degrees"
+
+
+class Frame(Config):
+    """Where one frame stands in another. It is turned about the fixed x, y and z axes, in that order."""
+
+    x: float = Field(0.0, ge=-1e5, le=1e5, description="Its origin (m).")
+    y: float = Field(0.0, ge=-1e5, le=1e5, description="Its origin (m).")
+    z: float = Field(0.0, ge=-1e5, le=1e5, description="Its origin (m).")
+    roll_deg: float = Field(0.0, description="About x (degrees).")
+    pitch_deg: float = Field(0.0, description="About y (degrees).")
+    yaw_deg: float = Field(0.0, description="About z (degrees).")
+
+
+class Arena(Config):
+    """The rectangle that the robots stay in."""
+
+    width: float = Field(gt=0, le=100, description="Along x (m).")
+    height: float = Field(gt=0, le=100, description="Along y (m).")
+    obstacles: tuple[Obstacle, ...] = Field(
+        (), max_length=MAX_OBSTACLES, description="Circles that cover what stands in it."
+    )
+    frames: dict[str, Frame] = Field(
+        {}, description="Where the arena frame stands in each frame that a pose source reports in."
+    )
+
+
+class Topics(Config):
+    """A name with no leading slash is within the robot's namespace."""
+
+    cmd_vel: TopicName | None = Field(None, description="What the base listens to.")
+    odom: TopicName | None = Field(None, description="The base's `nav_msgs/Odometry`.")
+    pose: TopicName | None = Field(None, description="Motion capture's or AMCL's poses.")
+
+
+class Robot(Config):
+    """One robot. What is left out comes from its profile."""
+
+    name: RobotName = Field(description="Its namespace.")
+    team: Literal["pursuer", "evader"] = Field(description="Its side.")
+    profile: str = Field(description="The kind of base.")
+    start: Mark = Field(description="Its start mark.")
+    policy: str | None = Field(None, description="Who drives it: a POLICY, or `manual`.")
+    pose_source: Literal["odometry", "mocap", "amcl"] = Field("odometry", description="What locates it.")
+    topics: Topics = Field(Topics(), description="Topics that differ from the profile's.")
+    cmd_vel_type: CommandType | None = Field(None, description="The message that the base listens for.")
+    onboard: bool | None = Field(None, description="Whether its nodes run on the robot.")
+    drift: float = Field(0.015, ge=0, le=0.5, description="Odometry's error for each metre driven (m).")
+    pose_error: float | None = Field(None, ge=0, le=0.5, description="The error of a fresh fix (m).")
+    marker: Frame = Field(Frame(), description="Where the frame that its pose source tracks is on the robot.")
+    allowed_publishers: tuple[str, ...] = Field((), description="Other nodes that may hold its cmd_vel.")
+    radius: float | None = Field(None, gt=0, le=2, description="The radius that it sweeps (m).")
+    wheel_separation: float | None = Field(None, gt=0, le=2, description="Between the wheels (m).")
+    top_speed: float | None = Field(None, gt=0, le=2, description="Of either wheel (m/s).")
+    top_turn: float | None = Field(None, gt=0, le=20, description="Its top turn rate (rad/s).")
+    accel: float | None = Field(None, gt=0, le=20, description="How hard it can brake (m/s^2).")
+
+    @field_validator("profile")
+    @classmethod
+    def _is_known(cls, profile: str) -> str:
+        if profile not in PROFILES:
+            raise unknown("profile", profile, PROFILES)
+        return profile
+
+    @field_validator("policy")
+    @classmethod
+    def _manual_in_any_case(cls, policy: str | None) -> str | None:
+        return MANUAL if policy and policy.lower() == MANUAL else policy
+
+    @field_validator("cmd_vel_type", mode="before")
+    @classmethod
+    def _without_package(cls, name: object) -> object:
+        return str(name).removeprefix("geometry_msgs/").removeprefix("msg/") if name else name
+
+    @cached_property
+    def base(self) -> Profile:
+        """Its profile, with the file's own values."""
+        given = {key: value for key in OVERRIDABLE if (value := getattr(self, key)) is not None}
+        return replace(PROFILES[self.profile], **given)
+
+    @property
+    def virtual(self) -> bool:
+        """Whether it exists only in software."""
+        return self.profile == VIRTUAL
+
+    @property
+    def manual(self) -> bool:
+        """Whether a person drives it."""
+        return self.policy == MANUAL
+
+    @property
+    def runs_onboard(self) -> bool:
+        """Whether `pe deploy --robot` starts its nodes. A base that never stops by itself needs that."""
+        return bool(self.onboard) or self.base.stops_after_s is None
+
+    @property
+    def command_type(self) -> CommandType:
+        """The message that its base listens for."""
+        return self.cmd_vel_type or self.base.cmd_vel_types[0]
+
+    def topic(self, kind: str) -> str:
+        """The full name of its `cmd_vel`, `odom` or `pose` topic."""
+        pose = "amcl_pose" if self.pose_source == "amcl" else "pose"
+        name = getattr(self.topics, kind) or (pose if kind == "pose" else self.base.prefix + kind)
+        return name if name.startswith("/") else f"/{self.name}/{name}"
+
+
+class FleetFile(Config):
+    """A room and its robots."""
+
+    format: int = Field(FLEET_FORMAT, description="The version of this format.")
+    arena: Arena = Field(description="The room.")
+    robots: tuple[Robot, ...] = Field(max_length=MAX_FLEET, description="At least one on each team.")
+    rules: dict[str, Any] = Field({}, description="Fields of the game `pursuit`.")
+    timeout_s: float = Field(TIMEOUT_S, ge=0.1, le=1, description="The silence that stops the fleet (s).")

@@ -1,0 +1,162 @@
+"""Decides what one base is sent. Every method takes the local monotonic time, so none reads a clock."""
+
+import math
+from collections.abc import Mapping
+
+from pe_core.geometry import clip, wrap
+from pe_core.robots.safety import safe_command
+from pe_core.sensing.tracks import copy_track
+from pe_core.state import UNSEEN, Body, Mind, Pair
+from pe_deploy.fleet import Fleet
+from pe_deploy.odometry import LINK_TIMEOUT_S, Odometry, Planar
+from pe_deploy.pulse import Pulse
+from pe_deploy.signals import Heartbeat, Status
+
+ZERO = (0.0, 0.0)
+MANUAL_HOLD_S = 0.5
+"""A person's command lasts this long. Silence after it is no fault, as a keyboard sends only on a key."""
+
+STALL_TRAVEL = 0.15
+STALL_PROGRESS = 0.02
+"""Wheels that are told to travel that far, and for `delay_s` more, must be seen to travel this far."""
+
+
+class Watchdog:
+    """It arms only by seeing the heartbeat change from disarmed to armed. So every stop latches."""
+
+    def __init__(self, fleet: Fleet, name: str) -> None:
+        self.armed = False
+        self.reason = ""
+        self.limited = 0
+        """How many commands it has had to cut down to the speed limits, or to filter."""
+        self.wiring = ["its topics are not checked yet"]
+        self.guard = Pulse()
+        self.odometry = Pulse()
+        self._robot, self._game, self._digest = fleet.robot(name), fleet.game, fleet.digest()
+        self._me = fleet.game.robot_names.index(name)
+        self._timeout_s = fleet.timeout_s
+        self._view = fleet.game.bodies()
+        self._beats = Pulse()
+        self._beat: Heartbeat | None = None
+        self._armed_stamp_s = math.inf
+        self._tracks_stamp_s = -math.inf  # of the tracks behind the wish
+        self._wish, self._wished_s = ZERO, -math.inf
+        self._sent, self._stepped_s = ZERO, -math.inf
+        self._last_moved, self._travel_since = Planar(0j, 0.0), 0.0
+
+    def trip(self, reason: str) -> None:
+        """Stop until armed again."""
+        if self.armed:
+            self.armed, self.reason = False, reason
+
+    def hear_beat(self, beat: Heartbeat, now_s: float) -> None:
+        last, was_fresh = self._beat, self._beats.age_s(now_s) <= self._timeout_s
+        same_referee = last is not None and last.referee == beat.referee
+        if not same_referee:
+            self.trip("it hears a second referee")
+            self._beats, self._tracks_stamp_s = Pulse(), -math.inf
+        if not self._beats.hear(beat.stamp_s, now_s):
+            return
+        self._beat = beat
+        if not beat.armed:
+            self.trip(beat.reason)
+        elif last and same_referee and was_fresh and not last.armed:
+            self.armed, self.reason, self._armed_stamp_s = True, "", beat.stamp_s
+            self._wish, self._travel_since = ZERO, 0.0
+
+    def hear_policy(self, command: Pair, tracks_stamp_s: float, now_s: float) -> None:
+        """A policy's command has the stamp of the tracks that it answers."""
+        if self._is_news(tracks_stamp_s, now_s):
+            self._wish = command if tracks_stamp_s >= self._armed_stamp_s else ZERO
+
+    def hear_person(self, command: Pair, now_s: float) -> None:
+        self._wish, self._wished_s = command, now_s
+
+    def hear_tracks(self, tracks: Mapping[str, Body], stamp_s: float, now_s: float) -> None:
+        """Needed only to filter a person's commands."""
+        if self._robot.name in tracks and self._is_news(stamp_s, now_s):
+            for name, body in zip(self._game.body_names, self._view, strict=True):
+                body.age_s = UNSEEN
+                if name in tracks:
+                    copy_track(tracks[name], body)
+
+    def hear_odometry(self, odometry: Odometry, now_s: float) -> None:
+        pose, last = odometry.pose, self._last_moved
+        progress = abs(pose.at - last.at) + self._game.half_track * abs(wrap(pose.yaw - last.yaw))
+        if self.odometry.hear(odometry.stamp_s, now_s) and progress > STALL_PROGRESS:
+            self._last_moved, self._travel_since = pose, 0.0
+
+    def problems(self, now_s: float) -> list[str]:
+        """Why it may not move now."""
+        timeout_s = self._timeout_s
+        odometry_s = timeout_s if self._robot.runs_onboard else max(timeout_s, LINK_TIMEOUT_S)
+        found = []
+        no_tracks = self._beats.sender_s(now_s) - self._tracks_stamp_s > timeout_s
+        # A referee that falls silent may have sent its last tracks a beat before its last heartbeat.
+        if self._beats.age_s(now_s) > (timeout_s / 2 if no_tracks else timeout_s):
+            found.append("the referee's heartbeat is stale")
+        elif self._beat and self._beat.fleet != self._digest:
+            found.append("its fleet file differs from the referee's. Copy it again, and restart")
+        elif no_tracks:
+            silent = "" if self._robot.manual else ", or its policy is silent"
+            found.append(f"its tracks are stale{silent}")
+        if self.odometry.age_s(now_s) > odometry_s:
+            found.append(f"its odometry on {self._robot.topic('odom')} is stale")
+        if self.guard.age_s(now_s) > timeout_s:
+            found.append("its guard is silent")
+        return self.wiring or found
+
+    def step(self, now_s: float) -> Pair:
+        """The command to send now. A stop is a zero at once, whatever the acceleration limits."""
+        elapsed_s, self._stepped_s = now_s - self._stepped_s, now_s
+        if elapsed_s > self._timeout_s:
+            self.trip("its watchdog was frozen")
+        if problems := self.problems(now_s):
+            self.trip(problems[0])
+        if self._travel_since > STALL_TRAVEL + self._view[self._me].top_speed * self._game.delay_s:
+            self.trip(
+                "its odometry does not follow its commands. Is it stuck, or later than rules.delay_s, or are"
+                " the topics mixed up?"
+            )
+        if not self.armed:
+            self._sent = ZERO
+            return ZERO
+        game, (speed, turn) = self._game, self._allowed(now_s)
+        self._sent = speed, turn = game.limit(
+            self._view[self._me],
+            self._sent[0] + clip(speed - self._sent[0], game.accel * elapsed_s),
+            self._sent[1] + clip(turn - self._sent[1], game.turn_accel * elapsed_s),
+        )
+        self._travel_since += (speed + game.half_track * abs(turn)) * elapsed_s
+        return self._sent
+
+    def status(self, now_s: float) -> Status:
+        return Status(
+            fleet=self._digest,
+            stamp_s=now_s,
+            armed=self.armed,
+            reason=self.reason,
+            heard_s=max(self._beats.stamp_s, 0.0),
+            lag_s=self._beats.lag_s,
+            problems=self.problems(now_s),
+        )
+
+    def _is_news(self, stamp_s: float, now_s: float) -> bool:
+        """Take a stamp of the referee's, unless it is old or lies in the future."""
+        news = self._tracks_stamp_s < stamp_s < self._beats.sender_s(now_s) + self._timeout_s
+        if news:
+            self._tracks_stamp_s = stamp_s
+        return news
+
+    def _allowed(self, now_s: float) -> Pair:
+        """The wish, forwards only and within the speed limits. A policy has filtered its own."""
+        if self._robot.manual and now_s - self._wished_s > MANUAL_HOLD_S:
+            return ZERO
+        game, own = self._game, self._view[self._me]
+        allowed = game.limit(own, max(self._wish[0], 0.0), clip(self._wish[1], game.top_turn))
+        if self._robot.manual:
+            own.age_s = max(0.0, self._beats.sender_s(now_s) - self._tracks_stamp_s)
+            mind = Mind(command_0=self._sent[0], command_1=self._sent[1])
+            allowed = safe_command(game, self._view, self._me, mind, *allowed)
+        self.limited += math.dist(allowed, self._wish) > 1e-6
+        return allowed

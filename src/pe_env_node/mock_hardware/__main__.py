@@ -1,0 +1,44 @@
+"""The stand-ins' command line."""
+
+from pathlib import Path
+
+import click
+
+from pe_ros.lifetime import run_node
+
+
+@click.command()
+@click.argument("path", metavar="FLEET", type=click.Path(path_type=Path))
+@click.argument("names", metavar="ROBOT...", nargs=-1, required=True)
+@click.option("--sim", type=click.Choice(["gazebo", "builtin"]), default="builtin")
+@click.option("--rehearsal", is_flag=True, help="Report contacts, and carry the robots back to their marks.")
+@click.option(
+    "--noise", type=float, default=0.0, help="The standard deviation of each reported position (m)."
+)
+@click.option("--wheel-delay-s", type=float, default=0.0, help="From a command to the wheels.")
+@click.option("--wheel-gain", type=float, default=1.0, help="True wheel speed over commanded.")
+@click.option("--seed", type=int, default=0)
+@click.option("--shown", is_flag=True, help="Publish the scene for Gazebo's window.")
+def command(
+    path: Path, names: tuple[str, ...], sim: str, rehearsal: bool, seed: int, shown: bool, **flaws: float
+) -> None:
+    """Stand in for the bases of these robots of FLEET."""
+    from pe_deploy.fleet import Fleet
+    from pe_env_node.mock_hardware.base import Flaws
+    from pe_env_node.mock_hardware.stage import Stage
+    from pe_ros.node import open_node
+
+    fleet = Fleet(path)
+    with open_node("stand_ins", f"/{fleet.robot(names[0]).name}") as node:
+        stage = Stage(node, fleet, names, sim=sim, flaws=Flaws(**flaws), seed=seed, shown=shown)
+        if rehearsal:
+            stage.rehearse()
+        stage.serve()
+
+
+def main() -> None:
+    run_node(command)
+
+
+if __name__ == "__main__":
+    main()
