@@ -127,7 +127,7 @@ def graphs() -> Rows:
     yield "Game", "Nodes", "Times real time, built-in", "Gazebo"
     for name, game in PRESETS.items():
         cells = ["-", "-"]
-        for column, sim in enumerate(("builtin", "gazebo")[: 1 if game.model == "point_mass" else 2]):
+        for column, sim in enumerate(("builtin", "gazebo")[: 1 if game.robot.name == "point_mass" else 2]):
             cost = pe(f"run {name} --sim {sim} {scripted(game)} --episodes 2 --patience 60 --json")
             cells[column] = f"{cost.result['real_time_factor']:.0f}"
         yield f"`{name}`", game.robots + 1, *cells

@@ -34,7 +34,7 @@ class ArenaView:
     def __init__(self, axes: Axes, game: Game, paths: Sequence[Array] = ()) -> None:
         """On an open, empty plane it frames the `paths`, rather than the arena."""
         middle, half = np.zeros(2), np.array([game.width, game.height]) / 2
-        if paths and not game.walled and not game.shapes():
+        if paths and not game.arena.walled and not game.shapes():
             places = np.concatenate(paths)[..., :2].reshape(-1, 2)
             middle, half = (places.min(0) + places.max(0)) / 2, 0.55 * np.ptp(places, axis=0).max() + 0.5
         (left, bottom), (right, top) = middle - half, middle + half
@@ -58,7 +58,7 @@ class ArenaView:
                 patches[index].set(alpha=_ZONE_ALPHA, zorder=1)
         for patch in patches:
             axes.add_patch(patch)
-        headed = game.robots * game.steers
+        headed = game.robots * game.robot.steers
         self._noses = [axes.plot([], [], color="white", lw=1.6, zorder=4)[0] for _ in range(headed)]
         self._title = axes.set_title(" ", fontsize=10)
         handles = [self._discs[game.robot_names.index(f"{role}_0")] for role in game.role_sizes]

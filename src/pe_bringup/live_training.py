@@ -37,7 +37,10 @@ def with_first_policy(settings: RunSettings, game: Game, scratch: Path) -> RunSe
     if settings.policy:
         return settings
     team, file = game.check_team(None), scratch / "zeros.safetensors"
-    layer = np.zeros((1, game.features[team], game.outputs)), np.zeros((1, 1, game.outputs))
+    layer = (
+        np.zeros((1, game.features[team], game.action_space.outputs)),
+        np.zeros((1, 1, game.action_space.outputs)),
+    )
     Policy(game, team, [layer]).save(file)
     return replace(settings, policy=str(file))
 

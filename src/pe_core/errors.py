@@ -1,7 +1,11 @@
 """The one kind of error that users are meant to read."""
 
-from collections.abc import Iterable
+import sysconfig
+import traceback
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
+from pathlib import Path
 
 
 class PeError(ValueError):
@@ -14,6 +18,26 @@ def unknown(kind: str, given: str, choices: Iterable[str]) -> PeError:
     close = get_close_matches(given.lower(), valid, n=1)
     hint = f" Did you mean '{close[0]}'?" if close else ""
     return PeError(f"Unknown {kind} '{given}'.{hint} Choose from: {', '.join(valid)}.")
+
+
+def is_users(file: str) -> bool:
+    """Whether source is a user's own, rather than pe's, a library's or Python's."""
+    package = Path(__file__).parents[1] / "pe_"
+    return not file.startswith((str(package), "<frozen", *map(sysconfig.get_path, ("stdlib", "purelib"))))
+
+
+@contextmanager
+def blaming_the_user(what: str) -> Iterator[None]:
+    """Turn a failure of a user's code into a short error that names their line."""
+    try:
+        yield
+    except (PeError, MemoryError):
+        raise
+    except Exception as error:
+        own = [frame for frame in traceback.extract_tb(error.__traceback__) if is_users(frame.filename)]
+        place = "".join(f" in {f.filename}, line {f.lineno}" for f in own[-1:])
+        source = "".join(f"\n    {f.line}" for f in own[-1:] if f.line)
+        raise PeError(f"{what}{place}: {type(error).__name__}: {error}{source}") from error
 
 
 EXPECTED = (PeError, OSError, MemoryError)

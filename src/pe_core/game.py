@@ -9,7 +9,9 @@ from pydantic import Field
 
 from pe_core.config import Config
 from pe_core.errors import PeError, unknown
-from pe_core.state import UNSEEN, Array, Bodies, Body, Drive, Drives, Episode, Mind, Pair
+from pe_core.robots.models import POINT_MASS, RobotModel
+from pe_core.spaces import Box, Space
+from pe_core.state import SUCCESS, UNSEEN, Array, Bodies, Body, Drive, Drives, Episode, Mind, Pair
 
 GAME_FORMAT = 1
 MAX_ROBOTS = 64
@@ -45,6 +47,28 @@ class Shape:
     solid: bool = True
 
 
+@dataclass(frozen=True)
+class Arena:
+    """The ground that a game is played on: a rectangle of its `width` and `height`."""
+
+    walled: bool = True
+
+
+class Reward(str):
+    """The name of a reward term, with how learners may treat it."""
+
+    individual: bool
+    """Whether it is one robot's own, rather than its team's."""
+    role: bool
+    """Whether it pays for a role's own task, rather than one that is common to all roles."""
+
+    def __new__(cls, name: str, *, individual: bool = False, role: bool = False) -> "Reward":
+        """A plain name stands for a term of the team's."""
+        term = super().__new__(cls, name)
+        term.individual, term.role = individual, role
+        return term
+
+
 class Game(Config):
     """Base of all games. Robots come first among the bodies, team by team.
 
@@ -54,38 +78,22 @@ class Game(Config):
 
     rules: ClassVar[str] = ""
     """Names the family of games that share observations and actions, and so policies."""
-    model: ClassVar[str] = "point_mass"
-    """What the robots are. Gazebo hosts those in `pe_env_node.gazebo.models`."""
+    action_space: ClassVar[Space] = Box(2)
+    robot: ClassVar[RobotModel] = POINT_MASS
+    arena: ClassVar[Arena] = Arena()
     scripts: ClassVar[dict[str, tuple[str, ...]]] = {}
     """Each team's scripted players, which `script` receives by position."""
     teachers: ClassVar[dict[str, str]] = {}
     """The script that each team's learner may imitate before it explores."""
     reward_terms: ClassVar[tuple[str, ...]] = ()
-    individual_terms: ClassVar[tuple[str, ...]] = ()
-    """The terms that are one robot's own; the others are its team's."""
-    role_terms: ClassVar[tuple[str, ...]] = ()
-    """The terms that pay for a role's own task; the others are common to all roles."""
     measures: ClassVar[tuple[str, ...]] = ()
     """Names the first of an episode's `notes`, whose means are reported beside the success rate."""
-    draws: ClassVar[bool] = False
-    """Whether the time limit is a draw, rather than the second team's success."""
     bootstraps: ClassVar[bool] = False
     """Whether learners value an episode's end as if play went on."""
-    walled: ClassVar[bool] = True
-    """Whether walls stand round the arena."""
     coasts: ClassVar[bool] = True
     """Whether a body that is absent from the tracks is remembered, rather than gone."""
     sees_all: ClassVar[bool] = True
     """Whether every robot knows the true bodies, so that the simulator may skip the tracks."""
-    brakes: ClassVar[bool] = False
-    """Whether robots brake to rest after an episode, with contacts still counted."""
-    action_size: ClassVar[int] = 2
-    choices: ClassVar[int] = 0
-    """If not 0, an action is one whole number below this."""
-    plane_actions: ClassVar[bool] = False
-    """Whether an action is a vector in the unit square, in the same frame as the observation's vectors."""
-    disc_actions: ClassVar[bool] = False
-    """Whether an action is a vector in the unit disc, in the same frame as the observation's vectors."""
     compiled_in: ClassVar[tuple[str, ...]] = ()
     """Whole numbers that the simulator takes as constants: loops unroll, but each value compiles anew."""
 
@@ -207,14 +215,19 @@ class Game(Config):
         return self.robot_names + [f"{kind}_{kinds[:at].count(kind)}" for at, kind in enumerate(kinds)]
 
     @cached_property
-    def outputs(self) -> int:
-        """How many numbers a network gives for one action."""
-        return self.choices or self.action_size
+    def choices(self) -> int:
+        """Those of the action space."""
+        return self.action_space.choices
 
-    @property
-    def steers(self) -> bool:
-        """Whether a command is a speed and a turn rate, rather than a vector in the arena frame."""
-        return self.model in {"diff_drive", "car"}
+    @cached_property
+    def brakes(self) -> bool:
+        """As the robot model says."""
+        return self.robot.brakes
+
+    @cached_property
+    def rewards(self) -> list[Reward]:
+        """One for each of `reward_terms`."""
+        return [term if isinstance(term, Reward) else Reward(term) for term in self.reward_terms]
 
     @cached_property
     def features(self) -> dict[str, int]:
@@ -235,6 +248,10 @@ class Game(Config):
     def default_opponent(self) -> str:
         """The last team's strongest scripted player."""
         return self.scripts[list(self.teams)[-1]][-1]
+
+    def wins(self, team: str, outcome: Any) -> Any:
+        """Whether an outcome, or each of an array, is a success for `team`. By default there are no draws."""
+        return outcome == SUCCESS if team == next(iter(self.teams)) else outcome > SUCCESS
 
     def role_numbers(self, team: str) -> list[int]:
         """For each of a team's robots, which of the team's roles it has."""

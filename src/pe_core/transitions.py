@@ -47,7 +47,9 @@ class Transition:
     @classmethod
     def unpack(cls, game: Game, data: Array) -> "Transition":
         """Check and split what `pack` made."""
-        widths = {team: (n, game.action_size, len(game.reward_terms), n) for team, n in game.features.items()}
+        widths = {
+            team: (n, game.action_space.size, len(game.reward_terms), n) for team, n in game.features.items()
+        }
         size = len(HEADER) + sum(len(game.teams[team]) * sum(width) for team, width in widths.items())
         if len(data) != size or data[0] != TRANSITION_FORMAT or not np.isfinite(data).all():
             raise PeError(f"A transition must be {size} finite numbers, in format {TRANSITION_FORMAT}.")

@@ -5,7 +5,6 @@ import json
 import os
 import shlex
 from collections.abc import Iterator
-from copy import copy
 from pathlib import Path
 from typing import Any
 
@@ -13,18 +12,16 @@ from pe_core.config import place_of
 from pe_core.errors import PeError, unknown
 from pe_core.files import read_yaml
 from pe_core.games.pursuit import Pursuit
-from pe_core.games.registry import PRESETS, check_format
+from pe_core.games.registry import check_format
 from pe_core.policies.players import load_player
 from pe_core.state import Body
+from pe_deploy.game import Problem, fleet_game
 from pe_deploy.profiles import PROFILES
-from pe_deploy.spec import FLEET_FORMAT, OVERRIDABLE, TIMEOUT_S, FleetFile, Robot
+from pe_deploy.spec import FLEET_FORMAT, OVERRIDABLE, FleetFile, Robot
 from pe_deploy.starts import crowding
 
 _TEAMS = ("pursuer", "evader")
 _OWN_TOPICS = ("tracks", "cmd_vel_raw", "decision", "watchdog")
-
-Problem = tuple[tuple[str | int, ...], str]
-"""The path to a key, and what is wrong there."""
 
 
 class Fleet:
@@ -140,43 +137,5 @@ class Fleet:
         return ((self._key(robot, key), cause) for key, cause in causes.items())
 
     def _make_game(self) -> Pursuit:
-        """The largest robot sets every size, and the slowest of each team its speed."""
-        usual = PRESETS["pursuit"].model_dump()
-        teams = {team: [robot.base for robot in self.robots if robot.team == team] for team in _TEAMS}
-        bases = [robot.base for robot in self.robots]
-        radius = max(base.radius for base in bases)
-        fixed = {
-            "name": "pursuit",
-            "names": [robot.name for robot in self.robots],
-            **{f"{team}s": len(members) for team, members in teams.items()},
-            "width": self.arena.width,
-            "height": self.arena.height,
-            "obstacles": 0,
-            "fixed_obstacles": self.arena.obstacles,
-            "body_radius": radius,
-            "half_track": max(base.wheel_separation for base in bases) / 2,
-            "safety_filter": True,
-            "tick_s": usual["tick_s"],
-            "vary": False,
-        }
-        limits = {
-            **{f"{team}_speed": min(base.top_speed for base in members) for team, members in teams.items()},
-            "top_turn": min(base.top_turn for base in bases),
-            "accel": min(base.accel for base in bases),
-        }
-        defaults = {
-            **{key: min(usual[key], limit) for key, limit in limits.items()},
-            "capture_distance": round(usual["capture_distance"] + 2 * (radius - usual["body_radius"]), 6),
-            "vary_delay_s": round(usual["vary_delay_s"] + max(0.0, self.timeout_s - TIMEOUT_S), 6),
-        }
-        fields = copy(self._data.get("rules") or {})  # keeps the line numbers
-        self._refuse((("rules", key), f"A fleet cannot set `{key}` here.") for key in fields if key in fixed)
-        for key, value in (defaults | fixed).items():
-            fields.setdefault(key, value)
-        game = Pursuit.checked(fields, str(self.path))
-        self._refuse(
-            (("rules", key), f"{key} is above {limit:g}, the most that every robot can do.")
-            for key, limit in limits.items()
-            if getattr(game, key) > limit
-        )
-        return game
+        rules = self._data.get("rules") or {}
+        return fleet_game(self._file, self.robots, rules, str(self.path), self._refuse)

@@ -10,6 +10,7 @@ from pydantic import Field, field_validator
 from pe_core.config import Config
 from pe_core.errors import unknown
 from pe_core.games.hunt.rules import MAX_OBSTACLES, Obstacle
+from pe_core.robots.localisation import Localisation
 from pe_core.robots.names import RobotName, TopicName
 from pe_deploy.profiles import PROFILES, VIRTUAL, CommandType, Profile
 
@@ -18,6 +19,11 @@ MAX_FLEET = 16
 MANUAL = "manual"
 TIMEOUT_S = 0.22
 OVERRIDABLE = ("radius", "wheel_separation", "top_speed", "top_turn", "accel")
+POSE_SOURCES = {
+    "odometry": Localisation(pose_error=0.02, heading_error=math.radians(3)),  # as a hand puts a robot down
+    "mocap": Localisation(fix_every=0.0),
+    "amcl": Localisation(pose_error=0.03, fix_every=0.25),
+}
 
 
 class Mark(Config):
@@ -112,6 +118,15 @@ class Robot(Config):
         """Its profile, with the file's own values."""
         given = {key: value for key in OVERRIDABLE if (value := getattr(self, key)) is not None}
         return replace(PROFILES[self.profile], **given)
+
+    @cached_property
+    def localisation(self) -> Localisation:
+        """How far off its pose may be. The referee and every simulation widen it by this."""
+        if self.virtual:
+            return Localisation()
+        usual = POSE_SOURCES[self.pose_source]
+        pose_error = usual.pose_error if self.pose_error is None else self.pose_error
+        return usual.replace(drift=self.drift, pose_error=pose_error)
 
     @property
     def virtual(self) -> bool:

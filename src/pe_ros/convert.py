@@ -71,7 +71,7 @@ def write_command(game: Game, command: Pair, twist: Twist) -> None:
     """Fill the fields that `read_command` reads."""
     check_plausible("the command", command)
     twist.linear.x = float(command[0])
-    if game.steers:
+    if game.robot.steers:
         twist.angular.z = float(command[1])
     else:
         twist.linear.y = float(command[1])

@@ -18,7 +18,7 @@ class ActorCritic(OffPolicy):
 
     def _build(self) -> None:
         super()._build()
-        settings, width = self.settings, self.lens.size + self.game.outputs
+        settings, width = self.settings, self.lens.size + self.game.action_space.outputs
         self.critic = self.make_critic(settings.critics, width)
         self._critic_optimiser = self.optimiser("critic", self.critic, settings.critic_lr)
         self._target_actor, self._target_critic = deepcopy(self.actor), deepcopy(self.critic)
@@ -35,7 +35,7 @@ class ActorCritic(OffPolicy):
         return super()._learn(experience, progress)
 
     def update(self, rows: Tensor, weights: Tensor | float, losses: dict[str, Tensor]) -> Tensor:
-        settings, shape = self.settings, (len(rows), self.agents, self.game.outputs)
+        settings, shape = self.settings, (len(rows), self.agents, self.game.action_space.outputs)
         noise = self.tensor(torch.randn(shape, generator=self.generator)) if settings.target_noise else None
         losses["critic_loss"], losses["target_q"], errors = self.graphs(
             self._fit_critics, rows, weights, noise
@@ -43,7 +43,11 @@ class ActorCritic(OffPolicy):
         self.updates += 1
         if self.updates % settings.actor_delay == 0:
             if self.updates > settings.critic_lead:
-                noise = self.tensor(self.random.gumbel(size=shape)).float() if self.game.choices else None
+                noise = (
+                    self.tensor(self.random.gumbel(size=shape)).float()
+                    if self.game.action_space.choices
+                    else None
+                )
                 critic = int(self.random.integers(settings.critics)) if settings.averaged else 0
                 losses["actor_loss"] = self.graphs(self._fit_actors, rows, noise, critic)
             self.graphs(self._move_targets)

@@ -12,6 +12,7 @@ from onnx import TensorProto, helper, numpy_helper
 from pe_core.errors import PeError
 from pe_core.policies import heads
 from pe_core.policies.policy import DISC_EPSILON, METADATA_KEY, POLICY_FORMAT, Policy, contract
+from pe_core.spaces import Disc
 
 INPUT, OUTPUT = "observation", "action"
 OPSET, IR_VERSION = 13, 7  # old enough for the runtimes of embedded boards
@@ -70,7 +71,7 @@ def to_onnx(policy: Policy) -> bytes:
         output = op("Mul", output, op("Exp", op("Min", size, heads.MAX_GUIDANCE)))
     if policy.head == "fuzzy":
         _blend(op, policy, op.best(output))
-    elif game.choices:
+    elif game.action_space.choices:
         op.best(output)
     else:
         _squash(op, policy, output, sight)
@@ -78,7 +79,7 @@ def to_onnx(policy: Policy) -> bytes:
     agents = policy.actors if policy.actors > 1 else "agents"
     ends = [
         [helper.make_tensor_value_info(name, TensorProto.FLOAT, ["envs", agents, size])]
-        for name, size in ((INPUT, game.features[policy.team]), (OUTPUT, game.action_size))
+        for name, size in ((INPUT, game.features[policy.team]), (OUTPUT, game.action_space.size))
     ]
     model = helper.make_model(
         helper.make_graph(op.nodes, f"{game.name}.{policy.team}", ends[0], ends[1], op.constants),
@@ -99,7 +100,7 @@ def check(policy: Policy, model: bytes) -> float:
     observations = (dice.uniform(-1, 1, shape) * (dice.random(shape) > 0.2)).astype(np.float32)
     session = onnxruntime.InferenceSession(model, providers=["CPUExecutionProvider"])
     (actions,) = session.run([OUTPUT], {INPUT: observations})
-    picks = policy.game.choices or policy.head == "fuzzy"
+    picks = policy.game.action_space.choices or policy.head == "fuzzy"
     error = float(np.quantile(np.abs(actions - policy.act(observations)), 1.0 - TIES if picks else 1.0))
     if not error <= TOLERANCE:
         raise PeError(
@@ -133,12 +134,12 @@ def _layers(op: _Graph, policy: Policy, inputs: str, networks: slice) -> str:
 
 def _squash(op: _Graph, policy: Policy, output: str, sight: tuple[str, str] | None) -> str:
     """A continuous action."""
-    if policy.game.disc_actions:
+    if isinstance(policy.game.action_space, Disc):
         size = op("Sqrt", op("Add", op("ReduceSumSquare", output, axes=[-1]), DISC_EPSILON))
         action = op("Mul", output, op("Div", op("Tanh", size), size))
     else:
         action = op("Tanh", output)
-    if sight and (policy.game.disc_actions or policy.game.plane_actions):
+    if sight and policy.game.action_space.planar:
         action = op("Concat", *op.turn(op.pick(action, [0]), op.pick(action, [1]), *sight), axis=-1)
     return op("Clip", action, -1.0, 1.0)
 

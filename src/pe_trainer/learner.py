@@ -12,6 +12,7 @@ from pe_core.errors import PeError
 from pe_core.game import Game
 from pe_core.policies.policy import Policy
 from pe_core.policies.transforms import make_lens
+from pe_core.spaces import Disc
 from pe_core.state import Array
 from pe_trainer.adam import Adam
 from pe_trainer.device import Graphs, find_device, keep_freed_memory, quickest_type
@@ -81,7 +82,7 @@ class Learner:
         self.parts: dict[str, Any] = {"actor": self.actor}
         """All that has a `state_dict`, by name."""
         self._actor_optimiser = self.optimiser("actor", self.actor, settings.actor_lr)
-        self._individual = np.array([term in game.individual_terms for term in game.reward_terms], np.float32)
+        self._individual = np.array([term.individual for term in game.rewards], np.float32)
         self._lessons: list[tuple[Array, Array]] = []
         self._taught = settings.imitation_steps == 0
         self.values = 1 if settings.shared and settings.central else self.agents
@@ -104,7 +105,7 @@ class Learner:
 
     def explore(self, obs: Array) -> Array:
         """Noisy actions, not yet clipped."""
-        shape, choices = (*obs.shape[:-1], self.game.outputs), self.game.choices
+        shape, choices = (*obs.shape[:-1], self.game.action_space.outputs), self.game.action_space.choices
         noise = self.random.gumbel(size=shape) if choices else self.random.standard_normal(shape, np.float32)
         return self.policy().perturbed(obs, self.settings.exploration * noise)
 
@@ -133,7 +134,7 @@ class Learner:
         self.frames[-1:] = [frame.cut() for frame in self.frames[-1:]]
 
     def _draw_actor(self) -> Stack:
-        sizes = (self.lens.size, *self.settings.hidden, self.game.outputs)
+        sizes = (self.lens.size, *self.settings.hidden, self.game.action_space.outputs)
         return self.network(1 if self.settings.shared else self.agents, sizes)
 
     def _build(self) -> None:
@@ -155,12 +156,12 @@ class Learner:
 
     def squash(self, raw: Tensor) -> Tensor:
         """Raw outputs, within the game's limits. A choice is one-hot, with the gradient of its softmax."""
-        if self.game.choices:
+        if self.game.action_space.choices:
             soft = raw.softmax(-1)
             return (
                 torch.zeros_like(raw).scatter_(-1, raw.argmax(-1, keepdim=True), 1.0) + soft - soft.detach()
             )
-        return squash(raw, disc=self.game.disc_actions)
+        return squash(raw, disc=isinstance(self.game.action_space, Disc))
 
     def rewards(self, terms: Array) -> Array:
         """(lanes, agents): the joint terms, and either each agent's own individual terms or everyone's."""
@@ -174,8 +175,10 @@ class Learner:
         return np.float32(self.settings.gamma) * (~experience.terminated | self.game.bootstraps)
 
     def _outputs(self, action: Array, sight: Array) -> Array:
-        if self.game.choices:
-            return np.eye(self.game.choices, dtype=np.float32)[action[..., 0].astype(int) % self.game.choices]
+        if self.game.action_space.choices:
+            return np.eye(self.game.action_space.choices, dtype=np.float32)[
+                action[..., 0].astype(int) % self.game.action_space.choices
+            ]
         return self.lens.to_output(action, sight)
 
     def frame(self, experience: Experience) -> Frame:
@@ -283,7 +286,7 @@ class Learner:
 
     def _imitate(self, seen: Tensor, done: Tensor, optimiser: Adam) -> None:
         raw = self.raw_outputs(seen)
-        if self.game.choices:
+        if self.game.action_space.choices:
             error = -(done * (raw / self.settings.exploration).log_softmax(-1)).sum(-1).mean()
         else:
             error = torch.nn.functional.smooth_l1_loss(self.squash(raw), done, beta=IMITATION_HUBER)

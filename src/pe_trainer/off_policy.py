@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 from torch import Tensor
 
+from pe_core.spaces import Disc
 from pe_trainer.learner import Experience, Learner
 from pe_trainer.replay import Proportion, Ranking, Replay
 from pe_trainer.returns import n_step
@@ -18,7 +19,7 @@ class OffPolicy(Learner):
 
     def _build(self) -> None:
         settings = self.settings
-        sizes = [self.agents * self.lens.size, self.agents * self.game.outputs, self.values]
+        sizes = [self.agents * self.lens.size, self.agents * self.game.action_space.outputs, self.values]
         self._columns = [*sizes, sizes[0], 1]
         self.replay = Replay(settings.buffer, sum(self._columns), self.device)
         shape = (settings.buffer if settings.prioritised else 1, settings.alpha, settings.beta)
@@ -45,9 +46,9 @@ class OffPolicy(Learner):
 
     def remember(self, experience: Experience, progress: float = 0.0) -> None:
         """Store experience, once enough has followed it for an n-step return."""
-        action = experience.action if self.game.choices else experience.action.clip(-1, 1)
+        action = experience.action if self.game.action_space.choices else experience.action.clip(-1, 1)
         frame = self.frame(replace(experience, action=action))
-        if self.game.disc_actions:
+        if isinstance(self.game.action_space, Disc):
             frame = frame._replace(
                 outputs=frame.outputs / np.linalg.norm(frame.outputs, axis=-1, keepdims=True).clip(1)
             )

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from pe_core.errors import PeError
-from pe_core.policies.players import Actor, Script, ladder, load_player
+from pe_core.policies.actor import Controller
+from pe_core.policies.players import Script, ladder, load_player
 from pe_core.sim.env import Env
 from pe_core.state import Array
 from pe_trainer.learner import Experience, Learner
@@ -25,14 +26,16 @@ class Pool:
         self.team = team
         self._env, self._past_every = env, plan.settings.past_every
         self._lanes = share_out(_shares(plan, team), env.num_envs)
-        self._frozen: dict[str, Actor] = {}
+        self._frozen: dict[str, Controller] = {}
         for name, lanes in self._lanes.items():
             if name not in {CO_TRAINED, PAST}:
                 player = load_player(env.game, team, name)
                 if isinstance(player, Script):
                     env.script(team, name, lanes)
                 else:
-                    self._frozen[name] = player
+                    self._frozen[name] = Controller(
+                        player, lanes.stop - lanes.start, range(len(env.game.teams[team]))
+                    )
         self.rival: Learner | None = None
         self._past: list[Any] = []
         self._steps = 0
@@ -48,7 +51,7 @@ class Pool:
 
     def act(self, obs: Array) -> Array:
         """Actions for all environments; scripts ignore theirs."""
-        action = np.zeros((*obs.shape[:2], self._env.game.action_size), np.float32)
+        action = np.zeros((*obs.shape[:2], self._env.game.action_space.size), np.float32)
         for name, player in self._frozen.items():
             action[self._lanes[name]] = player.act(obs[self._lanes[name]])
         if self.rival is not None:

@@ -80,7 +80,7 @@ class Ppo(Learner):
 
     def _log_density(self, raw: Tensor, outputs: Tensor) -> Tensor:
         """(batch, agents), up to a constant."""
-        if self.game.choices:
+        if self.game.action_space.choices:
             return (outputs * (raw / self.settings.exploration).log_softmax(-1)).sum(-1)
         return -0.5 * ((outputs - self.squash(raw)) / self.settings.exploration).square().sum(-1)
 

@@ -50,7 +50,7 @@ class QLearner(OffPolicy):
         chance = settings.first_greed + (1.0 - settings.first_greed) * self.progress / settings.greedy_from
         if self.updates == 0:
             chance = 0.0
-        drawn = self.random.integers(self.game.choices, size=greedy.shape)
+        drawn = self.random.integers(self.game.action_space.choices, size=greedy.shape)
         return np.where(self.random.random(greedy.shape) < chance, greedy, drawn).astype(np.float32)
 
     def remember(self, experience: Experience, progress: float = 0.0) -> None:

@@ -46,7 +46,7 @@ class RolePpo(Ppo):
         self.swings = -1 if self.settings.staged else 0
         """The iterations of stage two so far; -1 in stage one."""
         self._returns: list[float] = []
-        self._common = np.array([term not in self.game.role_terms for term in self.game.reward_terms])
+        self._common = np.array([not term.role for term in self.game.rewards])
 
     def rewards(self, terms: Array) -> Array:
         """In stage one, the common part alone."""

@@ -213,7 +213,7 @@ ALGORITHMS = tuple(_FAMILY)
 
 def algorithms_for(game: Game, team: str, *, live: bool = False) -> list[str]:
     """Those that can give the team's kind of action. A `live` transition lacks a fuzzy rule's picks."""
-    fits = {QSettings: game.choices > 0, FuzzySettings: suits("fuzzy", game, team) and not live}
+    fits = {QSettings: game.action_space.choices > 0, FuzzySettings: suits("fuzzy", game, team) and not live}
     return [algo for algo, (kind, _) in _FAMILY.items() if fits.get(kind, True)]
 
 

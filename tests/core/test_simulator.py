@@ -6,12 +6,13 @@ import pytest
 from pettingzoo.test import parallel_api_test, parallel_seed_test
 
 import pe_core
-from pe_core import PeError, cores
+from pe_core import PeError
 from pe_core.game import Game, Layout
 from pe_core.games.registry import PRESETS
 from pe_core.play.match import Match
 from pe_core.play.pilot import Pilot
 from pe_core.play.scores import wilson_interval
+from pe_core.sim import thread_pool
 from pe_core.sim.evaluation import play_episodes
 from pe_core.state import RUNNING, SUCCESS, Body
 
@@ -105,18 +106,18 @@ def test_wilson_interval():
 
 def test_cores_share_a_step_without_changing_it(monkeypatch):
     def played(threads):
-        monkeypatch.setattr(cores, "core_count", lambda: threads)
+        monkeypatch.setattr(thread_pool, "core_count", lambda: threads)
         env = pe_core.make("tag", 101, scripts={"pursuer": "lead", "evader": "random"})
         return [env.step({}).obs["pursuer"] for _ in range(40)]
 
-    monkeypatch.setattr(cores, "LEAST_SHARE_S", 1e-12)
+    monkeypatch.setattr(thread_pool, "LEAST_SHARE_S", 1e-12)
     assert np.array_equal(played(1), played(3))
 
 
 def test_a_shared_loop_covers_each_item_once_in_a_forked_process_too(monkeypatch):
-    monkeypatch.setattr(cores, "core_count", lambda: 3)
-    monkeypatch.setattr(cores, "LEAST_SHARE_S", 1e-12)
-    loop = cores.SharedLoop(10)
+    monkeypatch.setattr(thread_pool, "core_count", lambda: 3)
+    monkeypatch.setattr(thread_pool, "LEAST_SHARE_S", 1e-12)
+    loop = thread_pool.SharedLoop(10)
 
     def check(shares):
         done = []

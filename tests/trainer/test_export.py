@@ -18,7 +18,7 @@ from pe_trainer import export
 
 def random_policy(game, team, lens, actors=1, head="plain", seed=0):
     dice = np.random.default_rng(seed)
-    sizes = make_lens(lens, game, team).size, 16, 7 if head == "fuzzy" else game.outputs
+    sizes = make_lens(lens, game, team).size, 16, 7 if head == "fuzzy" else game.action_space.outputs
     count = actors * networks_per_actor(head, sizes[0])
     layers = [
         tuple(dice.normal(0, 0.3, shape).astype("f4") for shape in ((count, ins, outs), (count, 1, outs)))

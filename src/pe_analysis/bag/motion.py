@@ -58,7 +58,7 @@ class Motion:
         return {
             "robot": least(abs(at[:, a] - at[:, b]) - radius[a] - radius[b]),
             "obstacle": least(np.array(solids)),
-            "wall": least(walls) if game.walled else None,
+            "wall": least(walls) if game.arena.walled else None,
         }
 
     def chase(self) -> tuple[Array, Array] | None:
@@ -79,7 +79,7 @@ class Motion:
             states[:3] = self._sample(rows, rows.x), self._sample(rows, rows.y), heading
             rows = (robot.odometry or robot.path).rows
             states[3:5] = [self._sample(rows, values) for values in velocities(rows)]
-        if robot.commands and (not self.game or self.game.steers):
+        if robot.commands and (not self.game or self.game.robot.steers):
             rows = by_time(robot.commands.rows)
             held = timing.latest(rows.t, self.times_s + EPSILON_S)
             known = held >= 0

@@ -88,8 +88,8 @@ def _scene(analysis: Analysis) -> dict[str, Any]:
         "arena": game and [game.width, game.height],
         "capture": getattr(game, "capture_distance", None),
         "chase": analysis.chase and [_packed(values[frames]) for values in analysis.chase],
-        "walled": bool(game and game.walled),
-        "headed": not game or game.steers,
+        "walled": bool(game and game.arena.walled),
+        "headed": not game or game.robot.steers,
         "scenery": motion.scenery,
         "shapes": [
             {**vars(shape), "radius": radii[index], "colour": colours[index]}

@@ -186,7 +186,7 @@ class Streams:
 
     def _odometry(self, topic: str, message: Columns) -> dict[Any, Any]:
         twist = message.twist.twist
-        steers = not self.game or self.game.steers
+        steers = not self.game or self.game.robot.steers
         speed = twist.linear.x if steers else np.hypot(twist.linear.x, twist.linear.y)
         rates = {"speed": speed, "turn": twist.angular.z}
         motion = {key: np.where(abs(rate) < _FASTEST, rate, np.nan) for key, rate in rates.items()}

@@ -2,7 +2,7 @@
 
 from typing import ClassVar
 
-from pe_core.game import Game
+from pe_core.game import Arena, Game
 from pe_core.geometry import closest_approach, limit_length
 from pe_core.state import Bodies, Body, Drives, Pair
 
@@ -10,7 +10,7 @@ from pe_core.state import Bodies, Body, Drives, Pair
 class Stepping(Game):
     """The built-in world makes each step exactly. In Gazebo the robot travels to its end as a waypoint."""
 
-    walled: ClassVar[bool] = False
+    arena: ClassVar[Arena] = Arena(walled=False)
     coasts: ClassVar[bool] = False
 
     def limit(self, body: Body, first: float, second: float) -> Pair:

@@ -9,7 +9,8 @@ from pe_core.dice import gumbel, normal
 from pe_core.errors import PeError
 from pe_core.game import Game
 from pe_core.play import steps
-from pe_core.policies.players import Player, Script, checked_actions
+from pe_core.policies.actor import Controller, checked_actions
+from pe_core.policies.players import Player, Script
 from pe_core.policies.policy import Policy
 from pe_core.sensing.tracks import coast, copy_track, note_acceleration
 from pe_core.state import UNSEEN, Array, Body, Mind, Pair
@@ -37,22 +38,24 @@ class Pilot:
         """`robot` is an index into `game.robot_names`."""
         self.game = game
         self.robot = robot
-        self.player = player
         self.seed = seed
         self.team = game.team_of(robot)
         self._mind = Mind()
+        self._seat(player)
         self.begin(0)
 
     def begin(self, episode: int) -> None:
         """Forget all that the last episode left."""
         self.tick = 0
+        if not isinstance(self.player, Script):
+            self._controller.reset()
         self._view = dict(zip(self.game.body_names, self.game.bodies(), strict=True))
         steps.clear_mind(self._mind, list(self._view.values()), self.robot, self.seed, episode)
 
     def swap(self, policy: Policy) -> None:
         """Play `policy` from the next decision on. One that does not fit is refused."""
         policy.check_fits(self.game, self.team)
-        self.player = policy
+        self._seat(policy)
 
     def check_room(self, tracks: Mapping[str, Body]) -> None:
         """Refuse tracks with more strangers than it can remember."""
@@ -66,7 +69,7 @@ class Pilot:
         decision = self._decide(view) if self.tick % self.game.decision_ticks == 0 else None
         steps.think(self.game, script, view, self.robot, mind)
         if decision is not None and isinstance(self.player, Script):
-            decision.action[:] = (mind.action_0, mind.action_1)[: self.game.action_size]
+            decision.action[:] = (mind.action_0, mind.action_1)[: self.game.action_space.size]
         self.tick += 1
         return (mind.command_0, mind.command_1), decision
 
@@ -92,19 +95,18 @@ class Pilot:
     def _decide(self, view: list[Body]) -> Decision:
         observation = np.zeros(self.game.features[self.team], np.float32)
         self.game.observe(view, self.robot, observation)
-        player, obs, shape = self.player, observation[None, None], (1, 1, self.game.action_size)
+        space, player = self.game.action_space, self.player
         if isinstance(player, Script):
-            return Decision(self.tick, observation, np.zeros(shape[-1]), 0)
-        if isinstance(player, Policy):
-            member, version = self.robot - self.game.teams[self.team].start, player.version
-            if player.exploration > 0.0:
-                draw = gumbel if self.game.choices else normal
-                noise = np.array([draw(self._mind.dice) for _ in range(self.game.outputs)])
-                chosen = player.perturbed(obs, player.exploration * noise, member)
-            else:
-                chosen = player.act(obs, member)
-        else:
-            chosen, version = player.act(obs), 0
-        action = checked_actions(chosen, shape, self.team, self.game.choices)[0, 0].astype(float)
+            return Decision(self.tick, observation, np.zeros(space.size), 0)
+        draw, noise = gumbel if space.choices else normal, np.zeros(space.outputs, np.float32)
+        if player.exploration > 0.0:
+            noise[:] = [player.exploration * draw(self._mind.dice) for _ in noise]
+        chosen = self._controller.act(observation[None, None], noise)
+        action = checked_actions(chosen, (1, 1, space.size), self.team, space)[0, 0].astype(float)
         steps.hold(self.game, self._mind, float(action[0]), float(action[-1]))
-        return Decision(self.tick, observation, action, version)
+        return Decision(self.tick, observation, action, player.version)
+
+    def _seat(self, player: Player) -> None:
+        self.player = player
+        if not isinstance(player, Script):
+            self._controller = Controller(player, 1, [self.robot - self.game.teams[self.team].start])

@@ -28,6 +28,8 @@ class Scores:
     seconds: Array
     contacts: Array
     measures: dict[str, Array] = field(default_factory=dict)
+    fixed_start: bool = False
+    """Episodes that all start alike are no independent sample, and so get no interval."""
 
     def summary(self) -> dict[str, Any]:
         """The keys that `pe eval` and `pe run` print."""
@@ -35,7 +37,7 @@ class Scores:
         wins = int(won.sum())
         return {
             "success_rate": wins / max(len(won), 1),
-            "ci95": list(wilson_interval(wins, len(won))),
+            "ci95": None if self.fixed_start else list(wilson_interval(wins, len(won))),
             "episodes": len(won),
             "failures": len(won) - wins,
             "contacts": int(np.sum(self.contacts)),

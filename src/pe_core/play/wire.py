@@ -91,7 +91,7 @@ def read_tracks(message: Any) -> tuple[int, dict[str, Body]]:
 def read_command(game: Game, message: Any) -> Pair:
     """A robot that steers is sent a speed and a turn rate; any other, a vector along x and y."""
     twist = getattr(message, "twist", message)
-    command = twist.linear.x, twist.angular.z if game.steers else twist.linear.y
+    command = twist.linear.x, twist.angular.z if game.robot.steers else twist.linear.y
     check_plausible("the command", command)
     return command
 
@@ -100,7 +100,7 @@ def read_decision(game: Game, robot: int, message: Any) -> tuple[int, Decision]:
     """The stamp of the tracks that one message answers, and the decision."""
     data = np.asarray(message.data)
     action_at = len(DECISION_HEADER) + game.features[game.team_of(robot)]
-    size = action_at + game.action_size
+    size = action_at + game.action_space.size
     if len(data) != size or data[0] != DECISION_FORMAT or not np.isfinite(data).all():
         raise PeError(f"a decision must be {size} finite numbers, in format {DECISION_FORMAT}")
     check_plausible("the decision", (np.abs(data[len(DECISION_HEADER) :]).max(),))

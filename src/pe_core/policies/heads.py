@@ -25,8 +25,8 @@ def suits(head: HeadName, game: Game, team: str) -> bool:
     """Whether a head can give the team's actions."""
     if head == "fuzzy":
         lone = len(game.teams[team]) == 1
-        return lone and game.outputs == 1 and game.features[team] <= MAX_FUZZY_INPUTS
-    return head == "plain" or (head == "guided" and game.choices > 0)
+        return lone and game.action_space.outputs == 1 and game.features[team] <= MAX_FUZZY_INPUTS
+    return head == "plain" or (head == "guided" and game.action_space.choices > 0)
 
 
 def guided(q: Array, expected_reward: Array) -> Array:

@@ -2,29 +2,20 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
-import numpy as np
-
-from pe_core.config import import_object
 from pe_core.errors import PeError, unknown
 from pe_core.game import Game
 from pe_core.games.registry import PRESETS
+from pe_core.policies.actor import Actor
 from pe_core.policies.policy import Policy
-from pe_core.state import Array
+from pe_core.policies.user_player import UserPlayer
 
 SHIPPED = Path(__file__).parent / "shipped"
 LEARNED = "learned"
 """The name of a team's shipped policy, and so of the top rung of its ladder."""
 
 BEST_POLICY = "best.safetensors"
-
-
-class Actor(Protocol):
-    """Anything that maps observations, (envs, agents, features), to actions in [-1, 1]."""
-
-    def act(self, obs: Array) -> Array:
-        """Actions, (envs, agents, action size)."""
 
 
 @dataclass(frozen=True)
@@ -77,7 +68,7 @@ def load_player(game: Game, team: str, spec: str | None = None) -> Player:
     elif Path(spec).exists():
         path = Path(spec)
     elif ":" in spec:
-        return _own_actor(game, team, spec)
+        return UserPlayer(game, team, spec)
     else:
         choices = [*ladder(game, team), "a policy file", "a run folder", "module:Name"]
         raise unknown(f"{team} player", spec, choices)
@@ -100,29 +91,3 @@ def identity(player: Player, spec: str | None) -> dict[str, Any]:
     if isinstance(player, Policy):
         about |= {"sha256": player.file_sha256, "version": player.version}
     return about
-
-
-def checked_actions(actions: Any, shape: tuple[int, ...], team: str, choices: int = 0) -> Array:
-    """`actions` as an array, if it is finite and has this shape. A last axis of 1 may be left out."""
-    actions = np.asarray(actions, np.float32)
-    if (*actions.shape, 1) == shape:
-        actions = actions[..., None]
-    if actions.shape != shape:
-        raise PeError(f"The {team} actions have shape {actions.shape}; expected {shape}.")
-    if not np.isfinite(actions).all():
-        raise PeError(f"The {team} actions hold a number that is not finite.")
-    if choices and not np.isin(actions, range(choices)).all():
-        raise PeError(f"The {team} actions must be whole numbers from 0 to {choices - 1}.")
-    return actions
-
-
-def _own_actor(game: Game, team: str, spec: str) -> Actor:
-    maker = import_object(spec)
-    usage = f"'{spec}' must be a class that is made as Name(game, team) and has a method act(obs)"
-    if not hasattr(maker, "act"):
-        raise PeError(f"{usage}.")
-    try:
-        actor: Actor = maker(game, team)
-    except TypeError as error:
-        raise PeError(f"{usage}: {error}.") from error
-    return actor

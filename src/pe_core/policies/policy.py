@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -16,6 +17,7 @@ from pe_core.game import Game
 from pe_core.games.registry import check_format, game_from_dict
 from pe_core.policies import heads
 from pe_core.policies.transforms import Lens, LensName, make_lens
+from pe_core.spaces import Disc
 from pe_core.state import Array
 
 POLICY_FORMAT = 1
@@ -76,7 +78,15 @@ class Policy:
     def act(self, obs: Array, member: int | None = None) -> Array:
         """Actions in [-1, 1], or choices, for observations, (..., agents, features), or for one `member`."""
         action = self.perturbed(obs, 0.0, member)
-        return action if self.game.choices else action.clip(-1, 1)
+        return action if self.game.action_space.choices else action.clip(-1, 1)
+
+    def initial_state(self, envs: int, members: Sequence[int]) -> int | None:  # noqa: ARG002
+        """Which member it plays, if only one."""
+        return members[0] if len(members) == 1 else None
+
+    def step(self, obs: Array, state: Any, starting: Array, noise: Array | float = 0.0) -> tuple[Array, Any]:  # noqa: ARG002
+        """See `Actor`."""
+        return self.perturbed(obs, noise, state), state
 
     def perturbed(self, obs: Array, noise: Array | float, member: int | None = None) -> Array:
         """With noise added to each choice's score, or else to the action, which is not clipped."""
@@ -95,9 +105,9 @@ class Policy:
         output = self._outputs(inputs, first, count)
         if self.head == "guided":
             output = heads.guided(output, self._outputs(inputs, self.actors + first, count))
-        if self.game.choices:
+        if self.game.action_space.choices:
             return (output + noise).argmax(-1, keepdims=True).astype(np.float32)
-        if self.game.disc_actions:
+        if isinstance(self.game.action_space, Disc):
             size = np.sqrt(np.square(output[..., :1]) + np.square(output[..., 1:]) + DISC_EPSILON)
             return self.lens.to_action(output * (np.tanh(size) / size), frame) + noise
         return self.lens.to_action(np.tanh(output), frame) + noise
@@ -201,7 +211,7 @@ class Policy:
             return ["its version is out of range"]
         if not 0.0 <= self.exploration <= 10.0:
             return [f"its exploration is {self.exploration}"]
-        fits = size > 1 if self.head == "fuzzy" else size == self.game.outputs
+        fits = size > 1 if self.head == "fuzzy" else size == self.game.action_space.outputs
         return [] if fits else [f"its network has {size} outputs"]
 
 

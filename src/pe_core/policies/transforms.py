@@ -46,7 +46,7 @@ class SightLens(Lens):
         layout = game.layout(team)
         self._vectors = len(layout.vectors)
         self._axis = layout.vectors.index(layout.axis)
-        self._turns_actions = game.disc_actions or game.plane_actions
+        self._turns_actions = game.action_space.planar
         self.distance = 2 * self._vectors + self._axis
         self.size = game.features[team] + self._vectors + 3
 

@@ -1,6 +1,6 @@
 """The batched simulator: many episodes of one game, stepped together in compiled code."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -14,7 +14,7 @@ from pe_core.errors import PeError, unknown
 from pe_core.game import Game
 from pe_core.games.registry import load_game
 from pe_core.play.steps import EXTERNAL
-from pe_core.policies.players import checked_actions
+from pe_core.policies.actor import checked_actions
 from pe_core.sim import batch, compiler
 from pe_core.sim.thread_pool import SharedLoop
 from pe_core.state import FAILURE, SUCCESS, TIMEOUT, Array, Drive, Episode, Mind
@@ -108,13 +108,13 @@ class Env:
 
     def step(self, actions: Mapping[str, Array]) -> Step:
         """Play one decision, given (envs, agents, action size) for each team that is not scripted."""
-        size, self._begun = self.game.action_size, True
+        size, self._begun = self.game.action_space.size, True
         for team in actions.keys() - self._slices.keys():
             raise unknown("team", team, self._slices)
         for team, members in self._slices.items():
             if team in actions:
                 shape = (self.num_envs, members.stop - members.start, size)
-                checked = checked_actions(actions[team], shape, team, self.game.choices)
+                checked = checked_actions(actions[team], shape, team, self.game.action_space)
                 _assign(self.state.actions[:, members, :size], checked)
             elif self.state.players[:, members.start].min() == EXTERNAL:
                 raise PeError(f"There are no actions for the {team} team, and no script plays it.")
@@ -122,7 +122,17 @@ class Env:
 
     def last_actions(self, team: str) -> Array:
         """The actions of the last step. A script's is its mean over the step's ticks."""
-        return self.state.actions[:, self._slices[team], : self.game.action_size].copy()
+        return self.state.actions[:, self._slices[team], : self.game.action_space.size].copy()
+
+    def state_dict(self) -> dict[str, Array]:
+        """A copy of every environment's state, as plain arrays named such as `bodies.x`."""
+        return {name: array.copy() for name, array in _leaves(self.state._asdict())}
+
+    def load_state_dict(self, saved: Mapping[str, Array]) -> None:
+        """Take up what `state_dict` gave. What `saved` lacks stays as it is."""
+        for name, array in _leaves(self.state._asdict()):
+            if name in saved:
+                array[...] = saved[name]
 
     @property
     def positions(self) -> Array:
@@ -167,7 +177,7 @@ class Env:
             success | (outcome == FAILURE),
             outcome == TIMEOUT,
             success,
-            outcome == FAILURE if self.game.draws else outcome > SUCCESS,
+            self.game.wins(list(self._slices)[-1], outcome),
             measures,
             *report[1:],
         )
@@ -195,6 +205,14 @@ def _assign(target: Array, source: Array) -> None:
         row = np.dtype((np.void, source[0].nbytes))
         target, source = (part.reshape(len(part), -1).view(row) for part in (target, source))
     target[...] = source
+
+
+def _leaves(arrays: Mapping[str, Array]) -> Iterator[tuple[str, Array]]:
+    for name, array in arrays.items():
+        if array.dtype.names:
+            yield from _leaves({f"{name}.{field}": array[field] for field in array.dtype.names})
+        else:
+            yield name, array
 
 
 def _pairs(bodies: Array, x: str, y: str) -> Array:

@@ -8,7 +8,8 @@ import numpy as np
 from pe_core.errors import PeError
 from pe_core.game import Game
 from pe_core.play.scores import Scores
-from pe_core.policies.players import Actor, Player, Script, ladder, load_player, own_team
+from pe_core.policies.actor import Controller
+from pe_core.policies.players import Player, Script, ladder, load_player, own_team
 from pe_core.sim.env import Env
 from pe_core.state import Array
 
@@ -31,6 +32,8 @@ def play_episodes(
     while left:
         step = env.step({team: actor.act(obs[team]) for team, actor in actors.items()})
         ended = step.terminated | step.truncated
+        for actor in actors.values():
+            actor.reset(ended)
         index = step.episode[ended]
         scores.success[index] = (step.rival_success if rival else step.success)[ended]
         measures[index] = step.measures[ended]
@@ -53,14 +56,14 @@ def trace(game: Game, players: Mapping[str, Player], seed: int = 0) -> tuple[Arr
             return np.array(path), bool(step.success[0]), float(step.ticks[0] * game.tick_s)
 
 
-def _seat(env: Env, players: Mapping[str, Player]) -> dict[str, Actor]:
+def _seat(env: Env, players: Mapping[str, Player]) -> dict[str, Controller]:
     """Hand the scripts to the simulator, and return the other players."""
     actors = {}
     for team, player in players.items():
         if isinstance(player, Script):
             env.script(team, player.name)
         else:
-            actors[team] = player
+            actors[team] = Controller(player, env.num_envs, range(len(env.game.teams[team])))
     return actors
 
 

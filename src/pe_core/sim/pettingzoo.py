@@ -27,7 +27,9 @@ class ParallelGame(ParallelEnv):
         self.possible_agents = [name for names in self._teams.values() for name in names]
         self.agents: list[str] = []
         self.action_spaces = {
-            name: Discrete(game.choices) if game.choices else Box(-1.0, 1.0, (game.action_size,))
+            name: Discrete(game.action_space.choices)
+            if game.action_space.choices
+            else Box(-1.0, 1.0, (game.action_space.size,))
             for name in self.possible_agents
         }
         self.observation_spaces = {

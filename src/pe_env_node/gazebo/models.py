@@ -1,4 +1,4 @@
-"""The kinds of robot that Gazebo can host, by the name in `Game.model`."""
+"""The kinds of robot that Gazebo can host, by the name in `Game.robot`."""
 
 import math
 from typing import Any, NamedTuple
@@ -204,9 +204,9 @@ MODELS: dict[str, type[RobotModel]] = {
 
 
 def model_for(game: Game) -> RobotModel:
-    if game.model not in MODELS:
+    if game.robot.name not in MODELS:
         raise PeError(
-            f"The robots of '{game.name}' ({game.model}) have no Gazebo model. Run it with --sim builtin, or"
-            " play 'pursuit', which is tag on wheeled robots."
+            f"The robots of '{game.name}' ({game.robot.name}) have no Gazebo model. Run it with"
+            " --sim builtin, or play 'pursuit', which is tag on wheeled robots."
         )
-    return MODELS[game.model](game)
+    return MODELS[game.robot.name](game)

@@ -16,7 +16,7 @@ _PARKING_GAP = 0.5
 
 def world_sdf(game: Game, model: RobotModel, step_s: float, *, shown: bool) -> str:
     """If `shown`, the world publishes its scene for Gazebo's window, which slows it."""
-    contents = [*(_walls(game) if game.walled else ()), *_bodies(game, model)]
+    contents = [*(_walls(game) if game.arena.walled else ()), *_bodies(game, model)]
     if shown:
         contents.append(
             '<plugin filename="gz-sim-scene-broadcaster-system" name="gz::sim::systems::SceneBroadcaster"/>'

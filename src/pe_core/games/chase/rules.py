@@ -6,11 +6,13 @@ from typing import ClassVar
 from pydantic import Field
 
 from pe_core.dice import uniform
-from pe_core.game import Game, Layout
+from pe_core.game import Arena, Game, Layout
 from pe_core.games.hunt.rules import redefault
 from pe_core.games.hunt.scripts import wander
 from pe_core.geometry import TOLERANCE, clip, distance, wrap
 from pe_core.robots import car
+from pe_core.robots.models import CAR, RobotModel
+from pe_core.spaces import Box, Space
 from pe_core.state import RUNNING, SUCCESS, Array, Bodies, Body, Drives, Episode, Mind, Pair
 
 PURSUER, EVADER = range(2)
@@ -22,15 +24,15 @@ class Chase(Game):
     """A fast car chases a slow one that turns more tightly."""
 
     rules: ClassVar[str] = "chase"
-    model: ClassVar[str] = "car"
+    robot: ClassVar[RobotModel] = CAR
     scripts: ClassVar[dict[str, tuple[str, ...]]] = {
         "pursuer": ("pure",),
         "evader": ("random", "flee", "dodge"),
     }
     teachers: ClassVar[dict[str, str]] = {"pursuer": "pure"}
     reward_terms: ClassVar[tuple[str, ...]] = ("bearing", "capture")
-    action_size: ClassVar[int] = 1
-    walled: ClassVar[bool] = False
+    action_space: ClassVar[Space] = Box(1)
+    arena: ClassVar[Arena] = Arena(walled=False)
     bootstraps: ClassVar[bool] = True  # or the reward would pay for putting the capture off
 
     width: float = redefault("width", 60.0)

@@ -8,10 +8,12 @@ from pydantic import Field, model_validator
 
 from pe_core.dice import uniform
 from pe_core.errors import PeError
-from pe_core.game import Layout, Shape
+from pe_core.game import Layout, Reward, Shape
 from pe_core.games.hunt.rules import redefault
 from pe_core.games.stepping import Stepping
 from pe_core.geometry import clip, comes_within, distance, length, limit_length, next_nearest, unit
+from pe_core.robots.models import WAYPOINT_MULTIROTOR, RobotModel
+from pe_core.spaces import Disc, Space
 from pe_core.state import FAILURE, RUNNING, SUCCESS, UNSEEN, Array, Bodies, Body, Drives, Episode, Mind, Pair
 
 APART, FIND, APPROACH, MASKED, REACH, COVER = range(6)
@@ -26,13 +28,18 @@ class Escort(Stepping):
     """Shielders mask the sentinels so that a runner can reach the goal."""
 
     rules: ClassVar[str] = "escort"
-    model: ClassVar[str] = "waypoint_multirotor"
+    robot: ClassVar[RobotModel] = WAYPOINT_MULTIROTOR
     scripts: ClassVar[dict[str, tuple[str, ...]]] = {"escort": ("convoy",)}
     teachers: ClassVar[dict[str, str]] = {"escort": "convoy"}
-    reward_terms: ClassVar[tuple[str, ...]] = ("apart", "find", "approach", "masked", "reach", "cover")
-    individual_terms: ClassVar[tuple[str, ...]] = reward_terms
-    role_terms: ClassVar[tuple[str, ...]] = ("masked", "reach", "cover")
-    disc_actions: ClassVar[bool] = True
+    reward_terms: ClassVar[tuple[str, ...]] = (
+        Reward("apart", individual=True),
+        Reward("find", individual=True),
+        Reward("approach", individual=True),
+        Reward("masked", individual=True, role=True),
+        Reward("reach", individual=True, role=True),
+        Reward("cover", individual=True, role=True),
+    )
+    action_space: ClassVar[Space] = Disc()
 
     width: float = redefault("width", 100.0)
     height: float = redefault("height", 100.0)

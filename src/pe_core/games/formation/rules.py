@@ -8,10 +8,12 @@ from pydantic import Field, model_validator
 
 from pe_core.dice import reseed, uniform
 from pe_core.errors import PeError
-from pe_core.game import Layout, Shape
+from pe_core.game import Arena, Layout, Reward, Shape
 from pe_core.games.hunt.rules import redefault
 from pe_core.games.stepping import Stepping
 from pe_core.geometry import FAR, clip, closest_approach, distance, length, limit_length, next_nearest, unit
+from pe_core.robots.models import WAYPOINT_DRIVE, RobotModel
+from pe_core.spaces import Discrete, Space
 from pe_core.state import (
     FAILURE,
     RUNNING,
@@ -40,15 +42,18 @@ class Formation(Stepping):
     """Robots form up, cross a field of obstacles in shape, and reach their own goals."""
 
     rules: ClassVar[str] = "formation"
-    model: ClassVar[str] = "waypoint_drive"
+    robot: ClassVar[RobotModel] = WAYPOINT_DRIVE
     scripts: ClassVar[dict[str, tuple[str, ...]]] = {"agent": ("structure",)}
     teachers: ClassVar[dict[str, str]] = {"agent": "structure"}
-    reward_terms: ClassVar[tuple[str, ...]] = ("collision", "broken", "arrival", "progress")
-    individual_terms: ClassVar[tuple[str, ...]] = reward_terms
+    reward_terms: ClassVar[tuple[str, ...]] = (
+        Reward("collision", individual=True),
+        Reward("broken", individual=True),
+        Reward("arrival", individual=True),
+        Reward("progress", individual=True),
+    )
     measures: ClassVar[tuple[str, ...]] = ("share_in_shape",)
-    walled: ClassVar[bool] = True
-    action_size: ClassVar[int] = 1
-    choices: ClassVar[int] = len(MOVES)
+    arena: ClassVar[Arena] = Arena()
+    action_space: ClassVar[Space] = Discrete(len(MOVES))
 
     width: float = redefault("width", 8.0)
     height: float = redefault("height", 8.0)

@@ -10,7 +10,7 @@ from pydantic import Field, model_validator
 from pe_core.config import Config
 from pe_core.dice import reseed, uniform
 from pe_core.errors import PeError
-from pe_core.game import MAX_ROBOTS, Game
+from pe_core.game import MAX_ROBOTS, Game, Reward
 from pe_core.games.hunt import scripts
 from pe_core.geometry import FAR, distance, hold_in_walls, next_nearest, push_apart, widest_gap
 from pe_core.state import Array, Bodies, Body, Dice, Drives, Mind, Pair
@@ -40,8 +40,12 @@ class Hunt(Game):
         "evader": ("random", "potential", "lookahead"),
     }
     teachers: ClassVar[dict[str, str]] = {"pursuer": "janosov", "evader": "lookahead"}
-    reward_terms: ClassVar[tuple[str, ...]] = ("capture", "distance", "obstacle", "teammate")
-    individual_terms: ClassVar[tuple[str, ...]] = ("obstacle", "teammate")
+    reward_terms: ClassVar[tuple[str, ...]] = (
+        "capture",
+        "distance",
+        Reward("obstacle", individual=True),
+        Reward("teammate", individual=True),
+    )
 
     pursuers: int = Field(3, ge=1, le=MAX_ROBOTS, description="How many pursuers play.")
     evaders: int = Field(1, ge=1, le=MAX_ROBOTS, description="How many evaders play.")

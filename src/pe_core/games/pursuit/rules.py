@@ -14,6 +14,7 @@ from pe_core.games.hunt.scripts import HEADINGS
 from pe_core.games.pursuit import observations
 from pe_core.geometry import FAR, clip, distance, length, wall_gap, wrap
 from pe_core.robots import unicycle
+from pe_core.robots.models import DIFF_DRIVE, RobotModel
 from pe_core.robots.names import RobotName
 from pe_core.robots.safety import FORESEEN_M, FORESEEN_S, safe_command
 from pe_core.state import (
@@ -46,9 +47,8 @@ class Pursuit(Hunt):
     """Three differential-drive robots chase a faster one among obstacles."""
 
     rules: ClassVar[str] = "pursuit"
-    model: ClassVar[str] = "diff_drive"
+    robot: ClassVar[RobotModel] = DIFF_DRIVE
     sees_all: ClassVar[bool] = False
-    brakes: ClassVar[bool] = True
 
     decision_ticks: int = redefault("decision_ticks", 5)
     pursuer_speed: float = redefault("pursuer_speed", 0.16)

@@ -2,19 +2,21 @@
 
 import math
 from functools import cached_property
-from typing import Annotated, ClassVar
+from typing import Annotated, Any, ClassVar
 
 from pydantic import Field, model_validator
 
 from pe_core.dice import uniform
 from pe_core.errors import PeError
-from pe_core.game import Game, Layout, Shape
+from pe_core.game import Arena, Game, Layout, Reward, Shape
 from pe_core.games.hunt.rules import redefault
 from pe_core.games.shadow import airspace
 from pe_core.games.shadow.polygons import edge_list
 from pe_core.geometry import FAR, distance, length, limit_length, next_nearest, wall_gap
+from pe_core.robots.models import MULTIROTOR, RobotModel
 from pe_core.robots.multirotor import fly
 from pe_core.robots.unicycle import delayed
+from pe_core.spaces import Box, Space
 from pe_core.state import (
     FAILURE,
     QUEUE_TICKS,
@@ -46,25 +48,23 @@ class Shadow(Game):
     """Three multirotors close on a more agile one, and keep station with it."""
 
     rules: ClassVar[str] = "shadow"
-    model: ClassVar[str] = "multirotor"
+    robot: ClassVar[RobotModel] = MULTIROTOR
     scripts: ClassVar[dict[str, tuple[str, ...]]] = {
         "pursuer": ("station",),
         "evader": ("random", "potential", "lookahead", "jink"),
     }
     teachers: ClassVar[dict[str, str]] = {"pursuer": "station", "evader": "lookahead"}
     reward_terms: ClassVar[tuple[str, ...]] = (
-        "distance",
+        Reward("distance", individual=True),
         "success",
-        "collision",
-        "obstacle",
-        "boundary",
-        "match",
+        Reward("collision", individual=True),
+        Reward("obstacle", individual=True),
+        Reward("boundary", individual=True),
+        Reward("match", individual=True),
     )
-    individual_terms: ClassVar[tuple[str, ...]] = ("distance", "collision", "obstacle", "boundary", "match")
     measures: ClassVar[tuple[str, ...]] = ("share_in_band", "breach_rate")
-    draws: ClassVar[bool] = True
-    walled: ClassVar[bool] = False
-    plane_actions: ClassVar[bool] = True
+    arena: ClassVar[Arena] = Arena(walled=False)
+    action_space: ClassVar[Space] = Box(2, planar=True)
 
     width: float = redefault("width", 100.0)
     height: float = redefault("height", 60.0)
@@ -161,6 +161,10 @@ class Shadow(Game):
     def action_meaning(self, team: str) -> list[str]:
         """An acceleration, limited on each axis."""
         return [f"{axis} acceleration up to {self.accel(self.teams[team].start):g} m/s^2" for axis in "xy"]
+
+    def wins(self, team: str, outcome: Any) -> Any:
+        """The time limit is a draw."""
+        return outcome == (SUCCESS if team == "pursuer" else FAILURE)
 
     def accel(self, me: int) -> float:
         """A craft's limit on each axis."""

@@ -11,6 +11,7 @@ from pe_core.games.hunt.scripts import HEADINGS
 from pe_core.geometry import FAR, clip, comes_within, limit_length
 from pe_core.kernel import kernel
 from pe_core.robots.point_mass import accelerate
+from pe_core.spaces import Disc, Space
 from pe_core.state import RUNNING, SUCCESS, Array, Bodies, Body, Drives, Episode, Mind, Pair
 
 LOOKAHEAD_STEPS = 6
@@ -20,7 +21,7 @@ class Tag(Hunt):
     """Three slow point masses chase a fast one in a walled square."""
 
     rules: ClassVar[str] = "tag"
-    disc_actions: ClassVar[bool] = True
+    action_space: ClassVar[Space] = Disc()
     compiled_in: ClassVar[tuple[str, ...]] = (
         "pursuers",
         "robots",
