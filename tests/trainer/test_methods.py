@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 import torch
 
-from pe_core import PeError, heads
+from pe_core import PeError
+from pe_core.policies import heads
 from pe_core.policies.policy import Policy
 from pe_trainer import export
 from pe_trainer.learner import Experience
