@@ -19,11 +19,14 @@ def command(*, source: str, out: Path, team: str | None, as_json: bool) -> None:
     """
     from pe_core import PeError, load_policy
     from pe_core.files import write_atomic
+    from pe_core.policies.onnx import OnnxPolicy
     from pe_trainer import export
 
     if out.suffix != ".onnx":
         raise PeError(f"--out must end in .onnx, and {out} does not.")
     policy = load_policy(source, team)
+    if isinstance(policy, OnnxPolicy):
+        raise PeError(f"{source} is an ONNX file already.")
     model = export.to_onnx(policy)
     error = export.check(policy, model)
     write_atomic(out, model)

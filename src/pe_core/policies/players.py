@@ -8,6 +8,7 @@ from pe_core.errors import PeError, unknown
 from pe_core.game import Game
 from pe_core.games.registry import PRESETS
 from pe_core.policies.actor import Actor
+from pe_core.policies.onnx import OnnxPolicy, is_onnx
 from pe_core.policies.policy import Policy
 from pe_core.policies.user_player import UserPlayer
 
@@ -41,14 +42,15 @@ def ladder(game: Game, team: str) -> list[str]:
     return [*game.scripts.get(team, ()), *[LEARNED] * fits]
 
 
-def load_policy(source: str | Path, team: str | None = None) -> Policy:
-    """A preset's shipped policy, a policy file, or the best policy of a run folder."""
+def load_policy(source: str | Path, team: str | None = None) -> Policy | OnnxPolicy:
+    """A preset's shipped policy, a policy file, an ONNX file, or the best policy of a run folder."""
     if isinstance(source, str) and source in PRESETS:
         source = shipped_path(source, PRESETS[source].check_team(team))
     elif not Path(source).exists():
         raise unknown("preset, file or run folder", str(source), PRESETS)
-    policy = Policy.load(Path(source) / BEST_POLICY if Path(source).is_dir() else Path(source))
-    if team not in {None, policy.team}:
+    path = Path(source) / BEST_POLICY if Path(source).is_dir() else Path(source)
+    policy = OnnxPolicy(path) if is_onnx(path) else Policy.load(path)
+    if policy.team and team not in {None, policy.team}:
         raise PeError(f"The policy {source} plays the team '{policy.team}', not '{team}'.")
     return policy
 
@@ -79,7 +81,7 @@ def load_player(game: Game, team: str, spec: str | None = None) -> Player:
 
 def own_team(game: Game, spec: str | None) -> str | None:
     """The team that a script's name or a policy file tells, if it tells one of this game's."""
-    teams = [team for team in game.teams if spec in game.scripts.get(team, ())]
+    teams: list[Any] = [team for team in game.teams if spec in game.scripts.get(team, ())]
     if not teams and spec not in {None, LEARNED} and Path(str(spec)).exists():
         teams = [load_policy(Path(str(spec))).team]
     return next((team for team in teams if team in game.teams), None)
@@ -88,6 +90,6 @@ def own_team(game: Game, spec: str | None) -> str | None:
 def identity(player: Player, spec: str | None) -> dict[str, Any]:
     """What a bag says of who played: the name given, and for a policy the SHA-256 of its file."""
     about: dict[str, Any] = {"player": spec or LEARNED}
-    if isinstance(player, Policy):
+    if isinstance(player, Policy | OnnxPolicy):
         about |= {"sha256": player.file_sha256, "version": player.version}
     return about

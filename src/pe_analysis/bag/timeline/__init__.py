@@ -1,0 +1,1 @@
+"""Turns a bag's messages into robots and episodes, all on one clock."""
