@@ -19,7 +19,7 @@ from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 from circler import OBEYED, ORDER
-from mock_floor import TAPPED, Floor
+from fault_rig import TAPPED, Rig
 from std_srvs.srv import Trigger
 from terminal import spare_domain
 
@@ -38,24 +38,24 @@ CAUGHT_SENDING = "SIGSTOP of a watchdog"
 
 PUSH_M = 0.012  # at each beat, which is too little to be a jump
 
-Fault = Callable[[Floor], AbstractContextManager[float]]
+Fault = Callable[[Rig], AbstractContextManager[float]]
 """Gives the monotonic time at which it began, and is undone on leaving."""
 
 
 @contextmanager
-def key(place: str, keys: bytes, floor: Floor) -> Iterator[float]:
-    terminal = floor.terminals[place]
+def key(place: str, keys: bytes, rig: Rig) -> Iterator[float]:
+    terminal = rig.terminals[place]
     terminal.family()
     began_s = time.monotonic()
     os.write(terminal.keyboard, keys) if keys else terminal.hang_up()
     yield began_s
     if keys != b" ":
-        floor.finish(terminal)
+        rig.finish(terminal)
 
 
 @contextmanager
-def send(number: int, place: str, module: str | None, floor: Floor) -> Iterator[float]:
-    terminal = floor.terminals[place]
+def send(number: int, place: str, module: str | None, rig: Rig) -> Iterator[float]:
+    terminal = rig.terminals[place]
     terminal.family()
     process, began_s = terminal.child(module) if module else terminal.process, time.monotonic()
     process.send_signal(number)
@@ -63,30 +63,30 @@ def send(number: int, place: str, module: str | None, floor: Floor) -> Iterator[
     if number == signal.SIGSTOP:
         process.resume()
     elif place == "station" or not module:
-        floor.finish(terminal)
+        rig.finish(terminal)
 
 
 @contextmanager
-def pe_stop(floor: Floor) -> Iterator[float]:
-    began_s, terminal = time.monotonic(), floor.pe("stop")
+def pe_stop(rig: Rig) -> Iterator[float]:
+    began_s, terminal = time.monotonic(), rig.pe("stop")
     yield began_s
-    status, output = floor.finish(terminal)
+    status, output = rig.finish(terminal)
     assert status == 0, output
 
 
 @contextmanager
-def stop_service(floor: Floor) -> Iterator[float]:
-    began_s, answer = time.monotonic(), floor.clients[topics.STOP].call_async(Trigger.Request())
+def stop_service(rig: Rig) -> Iterator[float]:
+    began_s, answer = time.monotonic(), rig.clients[topics.STOP].call_async(Trigger.Request())
     yield began_s
-    floor.run_until(answer.done)
+    rig.run_until(answer.done)
     assert answer.result().success, answer.result().message
 
 
 @contextmanager
-def tamper(stream: str, change: Callable[[Any], Any], floor: Floor) -> Iterator[float]:
-    floor.taps[stream].tamper = change
+def tamper(stream: str, change: Callable[[Any], Any], rig: Rig) -> Iterator[float]:
+    rig.taps[stream].tamper = change
     yield time.monotonic()
-    floor.taps[stream].tamper = None
+    rig.taps[stream].tamper = None
 
 
 def drop(_: Any) -> None:
@@ -98,47 +98,45 @@ def add(amount: float, vector: Callable[[Any], Any], message: Any) -> Any:
     return message
 
 
-def repeat(stream: str, floor: Floor) -> AbstractContextManager[float]:
-    return tamper(stream, lambda _: floor.taps[stream].last, floor)
+def repeat(stream: str, rig: Rig) -> AbstractContextManager[float]:
+    return tamper(stream, lambda _: rig.taps[stream].last, rig)
 
 
 @contextmanager
-def order(what: str, floor: Floor) -> Iterator[float]:
-    write_atomic(floor.folder / ORDER, what)
-    floor.run_until((floor.folder / OBEYED).exists)
-    yield float((floor.folder / OBEYED).read_text())
+def order(what: str, rig: Rig) -> Iterator[float]:
+    write_atomic(rig.folder / ORDER, what)
+    rig.run_until((rig.folder / OBEYED).exists)
+    yield float((rig.folder / OBEYED).read_text())
     if what == "nan":  # which ends the policy with an error, and so its `pe deploy`
-        floor.finish(floor.terminals["cat"])
-    (floor.folder / ORDER).unlink()
-    (floor.folder / OBEYED).unlink()
+        rig.finish(rig.terminals["cat"])
+    (rig.folder / ORDER).unlink()
+    (rig.folder / OBEYED).unlink()
 
 
 @contextmanager
-def push(
-    way: Callable[[Floor], complex], arrived: Callable[[Floor, Body], bool], floor: Floor
-) -> Iterator[float]:
-    body = floor.cat.body
+def push(way: Callable[[Rig], complex], arrived: Callable[[Rig, Body], bool], rig: Rig) -> Iterator[float]:
+    body = rig.cat.body
 
     def shove() -> None:
-        step = PUSH_M * way(floor) / abs(way(floor))
+        step = PUSH_M * way(rig) / abs(way(rig))
         body.x, body.y = body.x + step.real, body.y + step.imag
 
-    floor.run_until(lambda: shove() or arrived(floor, body))
+    rig.run_until(lambda: shove() or arrived(rig, body))
     began_s = time.monotonic()
-    floor.run_until(lambda: not floor.is_driven("cat") or shove())
+    rig.run_until(lambda: not rig.is_driven("cat") or shove())
     yield began_s
 
 
-def _to_mouse(floor: Floor) -> complex:
-    return complex(floor.mouse.body.x - floor.cat.body.x, floor.mouse.body.y - floor.cat.body.y)
+def _to_mouse(rig: Rig) -> complex:
+    return complex(rig.mouse.body.x - rig.cat.body.x, rig.mouse.body.y - rig.cat.body.y)
 
 
-def _is_out(floor: Floor, body: Body) -> bool:
-    return wall_gap(body, floor.fleet.arena.width, floor.fleet.arena.height) < -floor.fleet.game.margin
+def _is_out(rig: Rig, body: Body) -> bool:
+    return wall_gap(body, rig.fleet.arena.width, rig.fleet.arena.height) < -rig.fleet.game.margin
 
 
-def _has_caught(floor: Floor, body: Body) -> bool:
-    return distance(body, floor.mouse.body) < floor.fleet.game.capture_distance
+def _has_caught(rig: Rig, body: Body) -> bool:
+    return distance(body, rig.mouse.body) < rig.fleet.game.capture_distance
 
 
 PROCESSES = {
@@ -190,38 +188,36 @@ class Trial(NamedTuple):
     reasons: str
 
 
-def try_fault(floor: Floor, name: str) -> Trial:
+def try_fault(rig: Rig, name: str) -> Trial:
     """Arm, cause the fault, wait for the stop, mend everything, and see that nothing moves."""
-    floor.launch(tapped=any(stream in name for stream in TAPPED))
-    floor.arm()
+    rig.launch(tapped=any(stream in name for stream in TAPPED))
+    rig.arm()
     time.sleep(random.uniform(0, 0.025))  # so that faults fall anywhere within a beat
-    for commands in floor.commands.values():
+    for commands in rig.commands.values():
         del commands[:-1]
-    with FAULTS[name](floor) as began_s:
-        floor.run_until(lambda: not any(floor.is_driven(robot) for robot in floor.names))
+    with FAULTS[name](rig) as began_s:
+        rig.run_until(lambda: not any(rig.is_driven(robot) for robot in rig.names))
         stopped_s = time.monotonic()
-        floor.run_until(
-            lambda: all(sum(c[0] > stopped_s for c in each) > 2 for each in floor.commands.values())
-        )
-        floor.run_for(WATCH_S)
-        reasons = "; ".join(status.reason for status in floor.statuses.values())
-    floor.launch()
-    floor.await_health()
-    floor.run_for(WATCH_S)
-    late = sum(any(c[1:]) for each in floor.commands.values() for c in each if c[0] > stopped_s)
-    held = late <= (name == CAUGHT_SENDING) and not any(map(floor.is_driven, floor.names))
+        rig.run_until(lambda: all(sum(c[0] > stopped_s for c in each) > 2 for each in rig.commands.values()))
+        rig.run_for(WATCH_S)
+        reasons = "; ".join(status.reason for status in rig.statuses.values())
+    rig.launch()
+    rig.await_health()
+    rig.run_for(WATCH_S)
+    late = sum(any(c[1:]) for each in rig.commands.values() for c in each if c[0] > stopped_s)
+    held = late <= (name == CAUGHT_SENDING) and not any(map(rig.is_driven, rig.names))
     zeros_s = [
         each[1 + max(k for k, c in enumerate(each) if any(c[1:]) and c[0] <= stopped_s)][0]
-        for each in floor.commands.values()
+        for each in rig.commands.values()
     ]
     return Trial(max(zeros_s) - began_s, held, reasons)
 
 
-def measure(floor: Floor, trials: int, parts: list[str]) -> None:
+def measure(rig: Rig, trials: int, parts: list[str]) -> None:
     print(f"| Fault | Median (ms) | Worst (ms) | Within {TARGET_S} s | Stayed still |\n{'| --- ' * 5}|")
     for name in FAULTS:
         if any(part in name for part in parts or [""]):
-            results = [try_fault(floor, name) for _ in range(trials)]
+            results = [try_fault(rig, name) for _ in range(trials)]
             times_ms = [1e3 * result.zero_s for result in results]
             prompt, held = sum(r.zero_s <= TARGET_S for r in results), sum(r.held for r in results)
             print(
@@ -239,6 +235,6 @@ if __name__ == "__main__":
         spare_domain(),
         TemporaryDirectory(prefix="pe-faults-") as folder,
         open_node("bases", "/") as node,
-        closing(Floor(node, Path(folder))) as floor,
+        closing(Rig(node, Path(folder))) as rig,
     ):
-        measure(floor, int(sys.argv[1]) if sys.argv[1:] else 20, sys.argv[2:])
+        measure(rig, int(sys.argv[1]) if sys.argv[1:] else 20, sys.argv[2:])

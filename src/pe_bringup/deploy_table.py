@@ -8,7 +8,7 @@ from pe_bringup.table import WINDOW, flags, recorder
 from pe_deploy.fleet import Fleet
 from pe_deploy.spec import Robot
 
-_STAND_INS = "pe_env_node.mock_hardware", "mock_hardware_node"
+_MOCK_HARDWARE = "pe_env_node.mock_hardware", "mock_hardware_node"
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ def on_station(settings: DeploySettings, fleet: Fleet, report_file: Path) -> lis
     if settings.record:
         processes.append(recorder(fleet.path.absolute(), settings.record))
     if virtual := [robot.name for robot in fleet.robots if robot.virtual]:
-        processes.append(Process("virtual_robots", *_STAND_INS, [path, *virtual]))
+        processes.append(Process("virtual_robots", *_MOCK_HARDWARE, [path, *virtual]))
     if settings.rehearse:
         real = [robot.name for robot in fleet.robots if not robot.virtual]
         stage = flags(
@@ -78,5 +78,5 @@ def on_station(settings: DeploySettings, fleet: Fleet, report_file: Path) -> lis
             seed=seed,
             shown=settings.gui,
         )
-        processes.append(Process("rehearsal", *_STAND_INS, [path, *real, *stage]))
+        processes.append(Process("rehearsal", *_MOCK_HARDWARE, [path, *real, *stage]))
     return processes + [WINDOW] * settings.gui

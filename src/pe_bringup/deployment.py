@@ -16,7 +16,7 @@ from pe_bringup.process import Plan
 from pe_core.errors import PeError
 from pe_deploy.fleet import Fleet
 from pe_env_node.gazebo import bindings, gui, models
-from pe_env_node.report import FloorReport, describe_scores, summarise
+from pe_env_node.report import HardwareReport, describe_scores, summarise
 from pe_ros import mailbox
 
 # A node that is frozen while it holds a lock in Fast DDS's shared memory blocks all who publish to it.
@@ -106,7 +106,7 @@ def _check_record(settings: DeploySettings) -> None:
 def _conclude(settings: DeploySettings, report_file: Path) -> None:
     if not report_file.exists():
         raise PeError("The deployment has ended: the referee was stopped.")
-    outcomes = FloorReport.model_validate_json(report_file.read_text()).outcomes
+    outcomes = HardwareReport.model_validate_json(report_file.read_text()).outcomes
     result = {
         "fleet": str(settings.fleet),
         "rehearsal": settings.rehearse,
@@ -115,7 +115,7 @@ def _conclude(settings: DeploySettings, report_file: Path) -> None:
         "bag": settings.record and str(settings.record.absolute()),
         "outcomes": [outcome.model_dump() for outcome in outcomes],
     }
-    title = f"{settings.fleet} {'in rehearsal' if settings.rehearse else 'on the floor'}"
+    title = f"{settings.fleet} {'in rehearsal' if settings.rehearse else 'on hardware'}"
     lines = [title, *describe_scores(result), f"  stopped   {result['early_stops']} before their end"]
     lines += [f"The bag is {result['bag']}; see `pe bag --help`."] * bool(settings.record)
     options.show(result, "\n".join(lines), as_json=settings.as_json)

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pe_core.errors import PeError
 from pe_core.geometry import distance, wall_gap
 from pe_deploy.fleet import Fleet
-from pe_deploy.localiser import Localiser
+from pe_deploy.localisation.localiser import Localiser
 from pe_deploy.pulse import Pulse
 from pe_deploy.signals import Heartbeat, Status
 from pe_deploy.starts import crowding
@@ -18,7 +18,7 @@ ROUND_TRIP_SPARE_S = 0.1
 ON_MARK = 0.1
 
 
-class Marshal:
+class Arming:
     """Knows where every robot is and what its watchdog says. Any problem stops them all."""
 
     def __init__(self, fleet: Fleet) -> None:

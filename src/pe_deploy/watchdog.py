@@ -8,7 +8,7 @@ from pe_core.robots.safety import safe_command
 from pe_core.sensing.tracks import copy_track
 from pe_core.state import UNSEEN, Body, Mind, Pair
 from pe_deploy.fleet import Fleet
-from pe_deploy.odometry import LINK_TIMEOUT_S, Odometry, Planar
+from pe_deploy.localisation.odometry import LINK_TIMEOUT_S, Odometry, Planar
 from pe_deploy.pulse import Pulse
 from pe_deploy.signals import Heartbeat, Status
 

@@ -32,7 +32,7 @@ class Report(BaseModel):
     """x, y and yaw, by episode, tick and body, for the first few episodes."""
 
 
-class FloorOutcome(Outcome):
+class HardwareOutcome(Outcome):
     """On real robots, `stopped` is what cut the episode short, if anything did."""
 
     stopped: str | None
@@ -41,10 +41,10 @@ class FloorOutcome(Outcome):
         return f"{super().describe()}, stopped by {self.stopped}" if self.stopped else super().describe()
 
 
-class FloorReport(BaseModel):
+class HardwareReport(BaseModel):
     """What the referee of real robots hands back."""
 
-    outcomes: list[FloorOutcome]
+    outcomes: list[HardwareOutcome]
 
 
 def summarise(outcomes: Sequence[Outcome]) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from std_msgs.msg import String
 from pe_core.errors import PeError
 from pe_core.play import wire
 from pe_deploy.fleet import Fleet
-from pe_deploy.odometry import Odometry
+from pe_deploy.localisation.odometry import Odometry
 from pe_deploy.signals import Heartbeat
 from pe_deploy.watchdog import ZERO, Watchdog
 from pe_policy_node.wheels import PING, Wheels

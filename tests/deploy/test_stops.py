@@ -5,7 +5,7 @@ from contextlib import closing
 
 import faults
 import pytest
-from mock_floor import FLEET, Floor
+from fault_rig import FLEET, Rig
 from terminal import spare_domain
 
 from pe_deploy.fleet import Fleet
@@ -16,10 +16,10 @@ PATIENT = "timeout_s: 1.0\n"
 
 
 @pytest.fixture(scope="module")
-def floor(domain, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("floor")
-    with spare_domain(), open_node("bases", "/") as node, closing(Floor(node, folder, PATIENT)) as floor:
-        yield floor
+def rig(domain, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("rig")
+    with spare_domain(), open_node("bases", "/") as node, closing(Rig(node, folder, PATIENT)) as rig:
+        yield rig
 
 
 def test_a_command_that_a_freeze_lets_out_late_is_followed_by_a_zero_at_once(domain, tmp_path, monkeypatch):
@@ -54,15 +54,15 @@ def test_a_command_that_a_freeze_lets_out_late_is_followed_by_a_zero_at_once(dom
         ("Ctrl-C", "the referee was ended"),
     ],
 )
-def test_a_fault_stops_every_base_until_it_is_armed_again(floor, fault, reason):
-    trial = faults.try_fault(floor, fault)
+def test_a_fault_stops_every_base_until_it_is_armed_again(rig, fault, reason):
+    trial = faults.try_fault(rig, fault)
     assert trial.held
     assert reason in trial.reasons
 
 
-def test_a_robot_is_not_deployed_twice(floor):
-    floor.launch()
-    floor.await_health()
-    status, output = floor.finish(floor.pe("deploy", "lab.yaml", "--robot", "cat"))
+def test_a_robot_is_not_deployed_twice(rig):
+    rig.launch()
+    rig.await_health()
+    status, output = rig.finish(rig.pe("deploy", "lab.yaml", "--robot", "cat"))
     assert status == 1
     assert "cat is already deployed" in output

@@ -7,7 +7,7 @@ import pytest
 
 from pe_core.files import read_yaml
 from pe_deploy.fleet import Fleet
-from pe_deploy.odometry import Odometry, Planar
+from pe_deploy.localisation.odometry import Odometry, Planar
 from pe_deploy.pulse import Pulse
 from pe_deploy.signals import BEAT_S, Heartbeat
 from pe_deploy.watchdog import ZERO, Watchdog

@@ -7,7 +7,7 @@ import numpy as np
 from pe_analysis.bag import timing
 from pe_core.state import Array
 from pe_deploy.fleet import Fleet
-from pe_deploy.frames import Frames
+from pe_deploy.localisation.frames import Frames
 
 
 def from_outside(fleet: Fleet, topic: str, frame: str, at: Any, rotation: Any) -> tuple[Array, ...] | None:

@@ -19,8 +19,8 @@ from pe_core.geometry import wall_gap
 from pe_core.play import wire
 from pe_core.state import Body
 from pe_deploy.fleet import Fleet
-from pe_deploy.localiser import Localiser
-from pe_deploy.odometry import Odometry
+from pe_deploy.localisation.localiser import Localiser
+from pe_deploy.localisation.odometry import Odometry
 from pe_deploy.signals import Status
 from pe_deploy.spec import Robot
 from pe_ros import topics, wiring

@@ -13,7 +13,7 @@ from pe_ros.lifetime import run_node
 @click.option("--episodes", type=click.IntRange(min=1), help="End after this many. [default: never]")
 @click.option("--report", type=click.Path(dir_okay=False, path_type=Path), help="Write the outcomes here.")
 @click.option("--recorded", is_flag=True, help="Do not arm until the recorder has begun.")
-@click.option("--rehearsal", is_flag=True, help="Take contacts from the stand-ins, and wait to be carried.")
+@click.option("--rehearsal", is_flag=True, help="Take contacts from the mock bases, and wait to be carried.")
 @click.option("--auto-start", is_flag=True, help="In a rehearsal, arm whenever the robots are ready.")
 @click.option("--delay", type=float, default=0.0, help="Hold each message to or from a robot this long (s).")
 @click.option("--loss", type=float, default=0.0, help="Drop this share of them.")
@@ -33,18 +33,18 @@ def command(
     from pe_core.files import write_atomic
     from pe_deploy.fleet import Fleet
     from pe_env_node.hardware.link import Link
-    from pe_env_node.hardware.referee import FloorReferee
-    from pe_env_node.report import FloorReport
+    from pe_env_node.hardware.referee import HardwareReferee
+    from pe_env_node.report import HardwareReport
     from pe_ros.node import open_node
 
     fleet, link = Fleet(path), Link(delay, loss, seed)
     with open_node("referee", "/pe") as node:
-        referee = FloorReferee(node, fleet, link, rehearsal=rehearsal, auto_start=rehearsal and auto_start)
+        referee = HardwareReferee(node, fleet, link, rehearsal=rehearsal, auto_start=rehearsal and auto_start)
         if recorded:
             referee.await_recorder()
         referee.serve(episodes or math.inf)
         if report:
-            write_atomic(report, FloorReport(outcomes=referee.episodes.outcomes).model_dump_json())
+            write_atomic(report, HardwareReport(outcomes=referee.episodes.outcomes).model_dump_json())
 
 
 def main() -> None:

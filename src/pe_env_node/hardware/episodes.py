@@ -14,7 +14,7 @@ from pe_core.play.match import Match
 from pe_core.play.pilot import Decision
 from pe_core.state import SUCCESS, TIMEOUT, Array, Body
 from pe_core.transitions import Joiner
-from pe_env_node.report import FloorOutcome
+from pe_env_node.report import HardwareOutcome
 from pe_ros import topics
 from pe_ros.events import Events
 from pe_ros.health import Health
@@ -27,7 +27,7 @@ class Episodes:
         """`bodies` are kept up to date by the caller."""
         self.number = 0
         """Episodes count from 1. Between them, tracks name episode 0."""
-        self.outcomes: list[FloorOutcome] = []
+        self.outcomes: list[HardwareOutcome] = []
         # The game's flaws describe the real ones, so they are not added again.
         self.match = Match(game.replace(pose_noise=0, track_loss=0), 0, lambda _bodies, _commands: None)
         self._bodies, self._health, self._events = bodies, health, Events(node)
@@ -60,10 +60,10 @@ class Episodes:
         self._reason = reason if self.match.running else ""
         self._events.publish("stop", stamp_ns, episode=self.number, reason=reason, early=self.match.running)
 
-    def conclude(self, stamp_ns: int, true_contacts: int | None) -> FloorOutcome:
+    def conclude(self, stamp_ns: int, true_contacts: int | None) -> HardwareOutcome:
         """A rehearsal knows the true contacts. On the floor they are judged on the tracks."""
         match = self.match
-        outcome = FloorOutcome(
+        outcome = HardwareOutcome(
             episode=self.number,
             success=match.episode.outcome == SUCCESS,
             seconds=match.seconds,

@@ -14,7 +14,7 @@ from std_srvs.srv import Trigger
 from pe_core.errors import PeError
 from pe_core.play.wire import NS_PER_S, tick_of
 from pe_core.state import Body
-from pe_deploy.arming import Marshal
+from pe_deploy.arming import Arming
 from pe_deploy.fleet import Fleet
 from pe_deploy.signals import Status
 from pe_env_node.hardware import sources
@@ -34,15 +34,15 @@ _DISCOVERY_S = 5.0
 _GAZEBO_START_S = 15.0
 
 
-class FloorReferee:
-    """In a rehearsal, the stand-ins report true contacts, and carry the robots back after each episode."""
+class HardwareReferee:
+    """In a rehearsal, the mock bases report true contacts, and carry the robots back after each episode."""
 
     def __init__(self, node: Node, fleet: Fleet, link: Link, *, rehearsal: bool, auto_start: bool) -> None:
         self._node, self._fleet, self._link = node, fleet, link
         self._rehearsal, self._auto_start = rehearsal, auto_start
         self._button = StopButton(mailbox.REFEREE)
-        self._marshal, self._health = Marshal(fleet), Health(node)
-        self.episodes = Episodes(node, fleet.game, self._marshal.bodies, self._health)
+        self._arming, self._health = Arming(fleet), Health(node)
+        self.episodes = Episodes(node, fleet.game, self._arming.bodies, self._health)
         self._views = Views(node, fleet.game, simulated=False)
         self._was_armed = self._carrying = self._unrecorded = False
         self._tick, self._true_contacts = 0, 0
@@ -55,7 +55,7 @@ class FloorReferee:
         topics.GAME.publisher(node).publish(String(data=fleet.game.to_json()))
         for me, robot in enumerate(fleet.robots):
             complain = partial(self._complain, robot.name)
-            sources.follow(node, robot, self._marshal.localisers[me], link, complain)
+            sources.follow(node, robot, self._arming.localisers[me], link, complain)
             sources.listen(
                 node, topics.watchdog(robot.name).latest, link, partial(self._on_status, me), complain
             )
@@ -78,47 +78,45 @@ class FloorReferee:
     def serve(self, episodes: float) -> None:
         """Until that many episodes are over. Whatever ends it, the last heartbeat is a disarmed one."""
         try:
-            for now_s in beats(self._node, lambda: self._marshal.armed != self._was_armed):
+            for now_s in beats(self._node, lambda: self._arming.armed != self._was_armed):
                 self._step(now_s)
                 if len(self.episodes.outcomes) >= episodes:
                     return
         finally:
             self._link = Link()
-            self._marshal.stop("the referee was ended", steady_s())
+            self._arming.stop("the referee was ended", steady_s())
             self._step(steady_s())
             for _, finish in self._waiting:
                 finish()
 
     def _step(self, now_s: float) -> None:
-        marshal, stamp_ns = self._marshal, int(now_s * NS_PER_S)
+        arming, stamp_ns = self._arming, int(now_s * NS_PER_S)
         self._link.deliver(now_s)
         if reason := self._button.pressed():
-            marshal.stop(reason, now_s)
+            arming.stop(reason, now_s)
         for respond in self._stops.calls():
-            marshal.stop("a stop request", now_s)
+            arming.stop("a stop request", now_s)
             self._waiting.append((now_s + CONFIRM_S, partial(self._confirm, respond)))
-        marshal.update(now_s)
+        arming.update(now_s)
         tick = tick_of(self._fleet.game, stamp_ns)
-        if marshal.armed and self._was_armed and tick != self._tick and (ending := self.episodes.tick()):
-            marshal.stop(ending, now_s)
-        beat = String(data=marshal.beat(now_s).model_dump_json())
+        if arming.armed and self._was_armed and tick != self._tick and (ending := self.episodes.tick()):
+            arming.stop(ending, now_s)
+        beat = String(data=arming.beat(now_s).model_dump_json())
         self._link.carry(lambda _: self._heartbeats.publish(beat))
-        episode = self.episodes.number if marshal.armed else 0
+        episode = self.episodes.number if arming.armed else 0
         for me in range(len(self._tracks)):
             self._link.carry(
                 partial(self._send_tracks, me, stamp_ns, episode, self.episodes.match.tracks(me))
             )
         if tick != self._tick:
-            self._views.publish(stamp_ns, marshal.bodies)
-        if self._was_armed and not marshal.armed:
-            self.episodes.halt(stamp_ns, marshal.reason)
+            self._views.publish(stamp_ns, arming.bodies)
+        if self._was_armed and not arming.armed:
+            self.episodes.halt(stamp_ns, arming.reason)
             self._waiting.append((now_s + CONFIRM_S, self._conclude))
-        self._was_armed, self._tick = marshal.armed, tick
-        while self._waiting and (now_s > self._waiting[0][0] or not marshal.unconfirmed(now_s)):
+        self._was_armed, self._tick = arming.armed, tick
+        while self._waiting and (now_s > self._waiting[0][0] or not arming.unconfirmed(now_s)):
             self._waiting.pop(0)[1]()
-        self._health.values.update(
-            armed=marshal.armed, episode=self.episodes.number, last_stop=marshal.reason
-        )
+        self._health.values.update(armed=arming.armed, episode=self.episodes.number, last_stop=arming.reason)
 
     def _send_tracks(self, me: int, stamp_ns: int, episode: int, tracks: dict[str, Body], _: float) -> None:
         self._writer.write(convert.to_time(stamp_ns), episode, tracks)
@@ -132,48 +130,48 @@ class FloorReferee:
         _say(f"[{outcome.episode}] {outcome.describe()}")
 
     def _hindrances(self) -> list[str]:
-        if self._waiting or self._was_armed != self._marshal.armed:
+        if self._waiting or self._was_armed != self._arming.armed:
             return ["The robots are still stopping."]
         if self._carrying:
             return ["The rehearsal is carrying the robots back to their marks."]
         unrecorded = ["The recorder does not hear every robot yet."] * self._unrecorded
-        return self._marshal.hindrances(steady_s()) or unrecorded
+        return self._arming.hindrances(steady_s()) or unrecorded
 
     def _start(self) -> str:
         if hindrances := self._hindrances():
             raise PeError("\n".join(hindrances))
         now_s, self._true_contacts = steady_s(), 0
-        self._marshal.arm(now_s)
+        self._arming.arm(now_s)
         self.episodes.begin(int(now_s * NS_PER_S))
         _say(armed := f"Armed {', '.join(self._fleet.game.robot_names)} for episode {self.episodes.number}.")
         return armed
 
     def _placed(self) -> str:
-        self._marshal.placed()
+        self._arming.placed()
         self._carrying = False
         return "The robots with only odometry are taken to be on their marks."
 
     def _confirm(self, respond: Callable[[Trigger.Response], None]) -> None:
-        if silent := ", ".join(self._marshal.unconfirmed(steady_s())):
+        if silent := ", ".join(self._arming.unconfirmed(steady_s())):
             message = f"No stop was confirmed by {silent}. Stop them by hand."
         else:
             message = f"Stopped and at rest: {', '.join(self._fleet.game.robot_names)}."
         respond(Trigger.Response(success=not silent, message=message))
 
     def _on_status(self, robot: int, message: String, now_s: float) -> None:
-        self._marshal.hear_status(robot, Status.read(message.data), now_s)
+        self._arming.hear_status(robot, Status.read(message.data), now_s)
 
     def _on_event(self, message: String) -> None:
         self._true_contacts += json.loads(message.data)["event"] == "contact"
 
     def _complain(self, robot: str, problem: str, now_s: float) -> None:
-        if self._marshal.armed or "jumped" not in problem:  # a robot that is carried jumps
+        if self._arming.armed or "jumped" not in problem:  # a robot that is carried jumps
             self._health.drop(robot, problem)
-        self._marshal.stop(f"{robot}: {problem}", now_s)
+        self._arming.stop(f"{robot}: {problem}", now_s)
 
     def _advise(self) -> None:
         """Say what is in the way of the next episode, once that has held still for a moment."""
-        if self._marshal.armed or self._waiting:
+        if self._arming.armed or self._waiting:
             return
         hindrances = self._hindrances()
         if not hindrances and self._auto_start:

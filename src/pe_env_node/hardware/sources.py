@@ -8,7 +8,7 @@ from rclpy.node import Node
 from std_srvs.srv import Empty
 
 from pe_core.errors import PeError
-from pe_deploy.localiser import Localiser
+from pe_deploy.localisation.localiser import Localiser
 from pe_deploy.spec import Robot
 from pe_env_node.hardware.link import Link
 from pe_ros import wiring

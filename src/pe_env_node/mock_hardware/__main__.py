@@ -1,4 +1,4 @@
-"""The stand-ins' command line."""
+"""The mock hardware's command line."""
 
 from pathlib import Path
 
@@ -22,14 +22,14 @@ from pe_ros.lifetime import run_node
 def command(
     path: Path, names: tuple[str, ...], sim: str, rehearsal: bool, seed: int, shown: bool, **flaws: float
 ) -> None:
-    """Stand in for the bases of these robots of FLEET."""
+    """Mock the bases of these robots of FLEET."""
     from pe_deploy.fleet import Fleet
     from pe_env_node.mock_hardware.base import Flaws
     from pe_env_node.mock_hardware.stage import Stage
     from pe_ros.node import open_node
 
     fleet = Fleet(path)
-    with open_node("stand_ins", f"/{fleet.robot(names[0]).name}") as node:
+    with open_node("mock_hardware", f"/{fleet.robot(names[0]).name}") as node:
         stage = Stage(node, fleet, names, sim=sim, flaws=Flaws(**flaws), seed=seed, shown=shown)
         if rehearsal:
             stage.rehearse()

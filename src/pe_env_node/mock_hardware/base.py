@@ -17,8 +17,8 @@ from pe_core.robots.unicycle import within_wheels
 from pe_core.sensing.tracks import YAW_NOISE_PER_M
 from pe_core.state import Body, Pair
 from pe_deploy.fleet import Fleet
-from pe_deploy.frames import Frames
-from pe_deploy.odometry import Planar
+from pe_deploy.localisation.frames import Frames
+from pe_deploy.localisation.odometry import Planar
 from pe_deploy.signals import BEAT_S
 from pe_deploy.spec import Robot
 from pe_ros import convert, wiring

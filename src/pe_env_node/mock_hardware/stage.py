@@ -1,4 +1,4 @@
-"""Moves the stand-ins in real time. In a rehearsal it also counts contacts, and carries them back."""
+"""Moves the mock bases in real time. In a rehearsal it also counts contacts, and carries them back."""
 
 import json
 import math

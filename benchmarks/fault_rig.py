@@ -53,7 +53,7 @@ class Tap:
             self._publisher.publish(message)
 
 
-class Floor:
+class Rig:
     """Nothing moves or is heard except within `run_until`."""
 
     def __init__(self, node: Node, folder: Path, extra_yaml: str = "") -> None:

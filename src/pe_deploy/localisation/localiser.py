@@ -10,8 +10,8 @@ from pe_core.geometry import wrap
 from pe_core.play import wire
 from pe_core.state import Body
 from pe_deploy.fleet import Fleet
-from pe_deploy.frames import Frames
-from pe_deploy.odometry import LINK_TIMEOUT_S, Odometry, Planar
+from pe_deploy.localisation.frames import Frames
+from pe_deploy.localisation.odometry import LINK_TIMEOUT_S, Odometry, Planar
 from pe_deploy.pulse import Pulse
 from pe_deploy.spec import Robot
 

@@ -8,10 +8,10 @@ from geometry_msgs.msg import Pose, PoseWithCovarianceStamped
 from nav_msgs.msg import Odometry
 
 from pe_core import PeError
-from pe_deploy.arming import Marshal
+from pe_deploy.arming import Arming
 from pe_deploy.fleet import Fleet
-from pe_deploy.frames import Frames
-from pe_deploy.odometry import Planar
+from pe_deploy.localisation.frames import Frames
+from pe_deploy.localisation.odometry import Planar
 from pe_deploy.signals import BEAT_S, Status
 from pe_deploy.spec import Frame
 from pe_ros import convert
@@ -31,7 +31,7 @@ class Bench:
 
     def __init__(self):
         self.fleet, self.now_s = Fleet(FIXTURE), 10.0
-        self.marshal = Marshal(self.fleet)
+        self.arming = Arming(self.fleet)
         self.poses = [Planar(5 + 5j, 2.0), Planar(-3j, -1.0)]
         self.statuses = [{}, {}]
         self.run(0.1)
@@ -43,13 +43,13 @@ class Bench:
                 at, yaw = self.poses[me] = self.poses[me].after(speeds[me], 0.0, BEAT_S)
                 message = self.stamped(Odometry(), at.real, at.imag, yaw)
                 message.twist.twist.linear.x = speeds[me]
-                self.marshal.localisers[me].hear_odometry(message, self.now_s)
-                fields = {"armed": self.marshal.armed, "reason": "", "lag_s": 0.0, "problems": []}
+                self.arming.localisers[me].hear_odometry(message, self.now_s)
+                fields = {"armed": self.arming.armed, "reason": "", "lag_s": 0.0, "problems": []}
                 status = Status(
                     fleet="", stamp_s=self.now_s, heard_s=self.now_s, **fields | self.statuses[me]
                 )
-                self.marshal.hear_status(me, status, self.now_s)
-            self.marshal.update(self.now_s)
+                self.arming.hear_status(me, status, self.now_s)
+            self.arming.update(self.now_s)
 
     def stamped(self, message, *pose):
         message.header.stamp = convert.to_time(round(self.now_s * 1e9))
@@ -61,21 +61,21 @@ class Bench:
         self.run(BEAT_S)
         message = self.stamped(PoseWithCovarianceStamped(), 2 - y, 1 + x, math.pi)
         message.header.frame_id, message.pose.covariance[0] = frame, spread**2
-        self.marshal.localisers[MOUSE].hear_fix(message, self.now_s)
+        self.arming.localisers[MOUSE].hear_fix(message, self.now_s)
 
     def pose(self, me):
-        body = self.marshal.bodies[me]
+        body = self.arming.bodies[me]
         return body.x, body.y, body.yaw
 
     def hindrances(self):
-        return "\n".join(self.marshal.hindrances(self.now_s))
+        return "\n".join(self.arming.hindrances(self.now_s))
 
 
 @pytest.fixture
 def bench():
     bench = Bench()
     bench.amcl()
-    bench.marshal.arm(bench.now_s)
+    bench.arming.arm(bench.now_s)
     return bench
 
 
@@ -83,11 +83,11 @@ def test_odometry_is_anchored_at_the_mark_and_its_margin_grows_until_a_fix(bench
     bench.run(5, speeds=(0.1, 0.1))
     assert bench.pose(CAT) == pytest.approx((-0.5, 0, 0), abs=1e-6)
     assert bench.pose(MOUSE) == pytest.approx((0.8, 0.5, math.pi / 2), abs=1e-6)
-    assert [body.slack for body in bench.marshal.bodies[:2]] == pytest.approx([0.0075, 0.0375], abs=1e-6)
+    assert [body.slack for body in bench.arming.bodies[:2]] == pytest.approx([0.0075, 0.0375], abs=1e-6)
     bench.amcl(0.85, 0.5)
     bench.run(BEAT_S)
-    assert (*bench.pose(MOUSE)[:2], bench.marshal.bodies[MOUSE].slack) == pytest.approx((0.85, 0.5, 0.03))
-    assert bench.marshal.armed
+    assert (*bench.pose(MOUSE)[:2], bench.arming.bodies[MOUSE].slack) == pytest.approx((0.85, 0.5, 0.03))
+    assert bench.arming.armed
 
 
 def test_a_marker_off_centre_in_a_y_up_frame_gives_the_robots_own_pose():
@@ -135,8 +135,8 @@ def test_a_reset_of_odometry_is_a_fault_and_does_not_move_the_track(bench):
 def test_one_robots_fault_stops_the_fleet_for_good(bench, happening, reason):
     bench.run(**happening)
     bench.run(1)
-    assert not bench.marshal.beat(bench.now_s).armed
-    assert bench.marshal.reason.startswith(reason)
+    assert not bench.arming.beat(bench.now_s).armed
+    assert bench.arming.reason.startswith(reason)
 
 
 @pytest.mark.parametrize(
@@ -149,30 +149,30 @@ def test_one_robots_fault_stops_the_fleet_for_good(bench, happening, reason):
 def test_a_watchdogs_status_stops_the_fleet(bench, status, reason):
     bench.statuses[CAT] = status
     bench.run(BEAT_S)
-    assert bench.marshal.reason.startswith(reason)
+    assert bench.arming.reason.startswith(reason)
 
 
 def test_a_stop_is_confirmed_only_by_a_robot_that_answers_disarmed_and_at_rest(bench):
-    marshal = bench.marshal
+    arming = bench.arming
     bench.run(0.1)
-    marshal.stop("pe stop", bench.now_s + 0.001)
-    assert marshal.unconfirmed(bench.now_s) == ["cat", "mouse"]
+    arming.stop("pe stop", bench.now_s + 0.001)
+    assert arming.unconfirmed(bench.now_s) == ["cat", "mouse"]
     bench.run(0.1, speeds=(0.0, 0.1))
-    assert marshal.unconfirmed(bench.now_s) == ["mouse"]
+    assert arming.unconfirmed(bench.now_s) == ["mouse"]
     bench.run(0.3, silent=[CAT])
-    assert marshal.unconfirmed(bench.now_s) == ["cat"]
+    assert arming.unconfirmed(bench.now_s) == ["cat"]
 
 
 def test_it_says_who_must_be_moved_where_before_it_arms_again(bench):
     bench.run(1, speeds=(0.1, 0.1))
-    bench.marshal.stop("a capture", bench.now_s)
+    bench.arming.stop("a capture", bench.now_s)
     bench.run(0.1)
     with pytest.raises(
         PeError, match=r"^Move cat to x = -1 m, y = 0 m, facing 0 degrees.*--placed` after that$"
     ):
-        bench.marshal.arm(bench.now_s)
-    bench.marshal.placed()
-    bench.marshal.arm(bench.now_s)
+        bench.arming.arm(bench.now_s)
+    bench.arming.placed()
+    bench.arming.arm(bench.now_s)
     bench.run(BEAT_S)
     assert bench.pose(CAT) + bench.pose(MOUSE)[:2] == pytest.approx((-1, 0, 0, 0.8, 0.1), abs=1e-6)
 
