@@ -110,12 +110,16 @@ def _conclude(settings: DeploySettings, report_file: Path) -> None:
     result = {
         "fleet": str(settings.fleet),
         "rehearsal": settings.rehearse,
-        **summarise(outcomes),
+        **summarise(outcomes, fixed_start=True),
         "early_stops": sum(bool(outcome.stopped) for outcome in outcomes),
         "bag": settings.record and str(settings.record.absolute()),
         "outcomes": [outcome.model_dump() for outcome in outcomes],
     }
     title = f"{settings.fleet} {'in rehearsal' if settings.rehearse else 'on hardware'}"
-    lines = [title, *describe_scores(result), f"  stopped   {result['early_stops']} before their end"]
+    lines = [
+        title,
+        *describe_scores(result),
+        f"  stopped   {result['early_stops']} before their end, and not scored",
+    ]
     lines += [f"The bag is {result['bag']}; see `pe bag --help`."] * bool(settings.record)
     options.show(result, "\n".join(lines), as_json=settings.as_json)

@@ -1,23 +1,16 @@
 """The options that several commands share, as decorators, and the way that they print a result."""
 
 import json
-import math
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
 import click
 
+from pe_ros.options import EPISODES, SEED, Number
+
 DEFAULT_SECONDS = 120.0
 _PLAYER = "a policy file, a run folder, a scripted player's name, or module:Name"
-
-
-class Number(click.FloatRange):
-    """As click's range, which lets `nan` through."""
-
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
-        number = super().convert(value, param, ctx)
-        return self.fail(f"{value} is not a number.", param, ctx) if math.isnan(number) else number
 
 
 game = click.argument("game")
@@ -28,9 +21,7 @@ policy = click.option(
     "--policy", metavar="POLICY", help=f"Who plays: {_PLAYER}. [default: the shipped policy]"
 )
 opponent = click.option("--opponent", metavar="POLICY", help=f"Who it plays against: {_PLAYER}.")
-seed = click.option(
-    "--seed", type=click.IntRange(0, 2**31 - 1), default=0, show_default=True, help="Fixes every random draw."
-)
+seed = click.option("--seed", type=SEED, default=0, show_default=True, help="Fixes every random draw.")
 seeds = click.option(
     "--seeds", type=click.IntRange(1, 1000), default=5, show_default=True, help="Runs of each kind."
 )
@@ -72,7 +63,7 @@ def training(command: Callable[..., Any]) -> Callable[..., Any]:
 def episodes(default: int) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
     """The `--episodes` option, whose default depends on how fast the command plays."""
     return click.option(
-        "--episodes", type=click.IntRange(min=1), default=default, show_default=True, help="Episodes to play."
+        "--episodes", type=EPISODES, default=default, show_default=True, help="Episodes to play."
     )
 
 

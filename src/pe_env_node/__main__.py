@@ -5,23 +5,27 @@ from pathlib import Path
 
 import click
 
+from pe_ros import options
 from pe_ros.lifetime import run_node
 
 
 @click.command()
 @click.argument("spec", metavar="GAME")
 @click.option("--sim", type=click.Choice(["gazebo", "builtin"]), default="gazebo")
-@click.option("--episodes", type=click.IntRange(min=1), default=1)
-@click.option("--seed", type=click.IntRange(min=0), default=0)
-@click.option("--rate", type=click.FloatRange(min=0), default=0.0, help="1 is real time, 0 is flat out.")
+@click.option("--episodes", type=options.EPISODES, default=1)
+@click.option("--seed", type=options.SEED, default=0)
+@click.option("--rate", type=options.RATE, default=0.0, help="1 is real time, 0 is flat out.")
 @click.option(
-    "--patience", type=float, default=math.inf, help="Fail when a robot is silent for this many seconds."
+    "--patience",
+    type=options.NODE_PATIENCE,
+    default=math.inf,
+    help="Fail when a robot is silent for this many seconds.",
 )
 @click.option("--recorded", is_flag=True, help="Wait at each step for the recorder.")
 @click.option("--trained", is_flag=True, help="Wait for the trainer before the first step.")
 @click.option("--shown", is_flag=True, help="Publish the scene for Gazebo's window.")
 @click.option(
-    "--paths", type=click.IntRange(min=0), default=0, help="Episodes whose paths go into the report."
+    "--paths", type=click.IntRange(0, 1000), default=0, help="Episodes whose paths go into the report."
 )
 @click.option(
     "--report", type=click.Path(dir_okay=False, path_type=Path), help="Write the results here, as JSON."

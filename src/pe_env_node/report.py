@@ -38,7 +38,9 @@ class HardwareOutcome(Outcome):
     stopped: str | None
 
     def describe(self) -> str:
-        return f"{super().describe()}, stopped by {self.stopped}" if self.stopped else super().describe()
+        if not self.stopped:
+            return super().describe()
+        return f"{super().describe().replace('failure', 'no result', 1)}, stopped by {self.stopped}"
 
 
 class HardwareReport(BaseModel):
@@ -47,17 +49,31 @@ class HardwareReport(BaseModel):
     outcomes: list[HardwareOutcome]
 
 
-def summarise(outcomes: Sequence[Outcome]) -> dict[str, Any]:
-    """See `Scores.summary`."""
-    return Scores(*np.array([(each.success, each.seconds, each.contacts) for each in outcomes]).T).summary()
+def summarise(outcomes: Sequence[Outcome], *, fixed_start: bool = False) -> dict[str, Any]:
+    """See `Scores.summary`. An episode that was cut short is neither won nor lost, but its contacts count."""
+    played = [each for each in outcomes if not getattr(each, "stopped", None)]
+    success, seconds = (
+        np.array([each.success for each in played]),
+        np.array([each.seconds for each in played]),
+    )
+    contacts = np.array([each.contacts for each in outcomes])
+    summary = Scores(success, seconds, contacts, fixed_start=fixed_start).summary()
+    return summary if played else summary | {"success_rate": None, "ci95": None}
 
 
 def describe_scores(result: dict[str, Any]) -> list[str]:
     """Lines for a person, from what `summarise` gives."""
-    (low, high), episodes = result["ci95"], result["episodes"]
-    wins = episodes - result["failures"]
+    episodes, wins = result["episodes"], result["episodes"] - result["failures"]
+    interval = "no interval, as the starts were not drawn at random"
+    if result["ci95"]:
+        interval = "95% interval {:.1%} to {:.1%}".format(*result["ci95"])
+    success = (
+        f"{wins} of {episodes}: {wins / episodes:.1%} ({interval})"
+        if episodes
+        else "no episode ran to its end"
+    )
     return [
-        f"  success   {wins} of {episodes}: {wins / episodes:.1%} (95% interval {low:.1%} to {high:.1%})",
+        f"  success   {success}",
         *([f"  mean time {result['mean_success_s']:.1f} s to a success"] if result["mean_success_s"] else []),
         f"  contacts  {result['contacts']}",
     ]

@@ -5,6 +5,7 @@ import os
 
 import click
 
+from pe_ros import options
 from pe_ros.lifetime import run_node
 
 
@@ -12,8 +13,13 @@ from pe_ros.lifetime import run_node
 @click.argument("spec", metavar="GAME")
 @click.argument("robot")
 @click.option("--policy", help="Who plays this robot. [default: the shipped policy]")
-@click.option("--seed", type=click.IntRange(min=0), default=0, help="Fixes the player's random draws.")
-@click.option("--patience", type=float, default=math.inf, help="Fail after this many seconds with no tracks.")
+@click.option("--seed", type=options.SEED, default=0, help="Fixes the player's random draws.")
+@click.option(
+    "--patience",
+    type=options.NODE_PATIENCE,
+    default=math.inf,
+    help="Fail after this many seconds with no tracks.",
+)
 @click.option("--on-clock", is_flag=True, help="Play a real robot: command its watchdog, once a tick.")
 def command(spec: str, robot: str, policy: str | None, seed: int, patience: float, on_clock: bool) -> None:
     """Play ROBOT of GAME from its own tracks."""

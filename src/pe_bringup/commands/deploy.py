@@ -6,12 +6,13 @@ from typing import Any
 import click
 
 from pe_bringup import options
+from pe_ros import options as numbers
 
 
 @click.command("deploy")
 @click.argument("fleet", type=click.Path(exists=True, dir_okay=False, path_type=Path))
 @click.option("--robot", metavar="NAME", help="Run this robot's own nodes. Give it on the robot.")
-@click.option("--episodes", type=click.IntRange(min=1), help="End after this many, and print their results.")
+@click.option("--episodes", type=numbers.EPISODES, help="End after this many, and print their results.")
 @options.record
 @click.option("--rehearse", is_flag=True, help="Run it all on this machine, with simulated robots.")
 @click.option("--auto-start", is_flag=True, help="Rehearsal: start each episode with no `pe start`.")
@@ -21,25 +22,25 @@ from pe_bringup import options
 @click.option("--gui", is_flag=True, help="Rehearsal: open Gazebo's window.")
 @click.option(
     "--delay",
-    type=options.Number(0, 0.5),
+    type=numbers.LINK_DELAY,
     default=0.0,
     help="Rehearsal: seconds that a message takes between the referee and a robot, each way.",
 )
-@click.option("--loss", type=options.Number(0, 1), default=0.0, help="Rehearsal: the share of those lost.")
+@click.option("--loss", type=numbers.SHARE, default=0.0, help="Rehearsal: the share of those lost.")
 @click.option(
     "--noise",
-    type=options.Number(0, 0.5),
+    type=numbers.NOISE,
     default=0.0,
     help="Rehearsal: the standard deviation of each reported position, in metres.",
 )
 @click.option(
     "--wheel-delay",
-    type=options.Number(0, 1),
+    type=numbers.WHEEL_DELAY,
     help="Rehearsal: seconds from a base's cmd_vel to its wheels. [default: the fleet's rules.delay_s]",
 )
 @click.option(
     "--wheel-gain",
-    type=options.Number(0, 2, min_open=True),
+    type=numbers.WHEEL_GAIN,
     help="Rehearsal: true wheel speed over commanded. [default: the fleet's rules.wheel_gain]",
 )
 @options.seed

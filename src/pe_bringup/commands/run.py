@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from pe_bringup import options
+from pe_ros.options import PATIENCE, RATE
 
 
 @click.command("run")
@@ -24,7 +25,7 @@ from pe_bringup import options
 @options.seed
 @click.option(
     "--rate",
-    type=options.Number(min=0),
+    type=RATE,
     help="Simulated seconds per second: 1 is real time, 0 is flat out. [default: 1 with --gui, else 0]",
 )
 @click.option("--gui", is_flag=True, help="Open Gazebo's window.")
@@ -43,7 +44,7 @@ from pe_bringup import options
 @click.option("--algo", help="The trainer's algorithm; see `pe list`. [default: one with replay]")
 @click.option(
     "--patience",
-    type=options.Number(min=0, min_open=True),
+    type=PATIENCE,
     default=5.0,
     show_default=True,
     help="Seconds for which a node may be silent before the run fails.",

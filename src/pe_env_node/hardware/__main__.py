@@ -5,19 +5,25 @@ from pathlib import Path
 
 import click
 
+from pe_ros import options
 from pe_ros.lifetime import run_node
 
 
 @click.command()
 @click.argument("path", metavar="FLEET", type=click.Path(path_type=Path))
-@click.option("--episodes", type=click.IntRange(min=1), help="End after this many. [default: never]")
+@click.option("--episodes", type=options.EPISODES, help="End after this many. [default: never]")
 @click.option("--report", type=click.Path(dir_okay=False, path_type=Path), help="Write the outcomes here.")
 @click.option("--recorded", is_flag=True, help="Do not arm until the recorder has begun.")
 @click.option("--rehearsal", is_flag=True, help="Take contacts from the mock bases, and wait to be carried.")
 @click.option("--auto-start", is_flag=True, help="In a rehearsal, arm whenever the robots are ready.")
-@click.option("--delay", type=float, default=0.0, help="Hold each message to or from a robot this long (s).")
-@click.option("--loss", type=float, default=0.0, help="Drop this share of them.")
-@click.option("--seed", type=int, default=0)
+@click.option(
+    "--delay",
+    type=options.LINK_DELAY,
+    default=0.0,
+    help="Hold each message to or from a robot this long (s).",
+)
+@click.option("--loss", type=options.SHARE, default=0.0, help="Drop this share of them.")
+@click.option("--seed", type=options.SEED, default=0)
 def command(
     path: Path,
     episodes: int | None,

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from pe_ros import options
 from pe_ros.lifetime import run_node
 
 
@@ -13,11 +14,11 @@ from pe_ros.lifetime import run_node
 @click.option("--sim", type=click.Choice(["gazebo", "builtin"]), default="builtin")
 @click.option("--rehearsal", is_flag=True, help="Report contacts, and carry the robots back to their marks.")
 @click.option(
-    "--noise", type=float, default=0.0, help="The standard deviation of each reported position (m)."
+    "--noise", type=options.NOISE, default=0.0, help="The standard deviation of each reported position (m)."
 )
-@click.option("--wheel-delay-s", type=float, default=0.0, help="From a command to the wheels.")
-@click.option("--wheel-gain", type=float, default=1.0, help="True wheel speed over commanded.")
-@click.option("--seed", type=int, default=0)
+@click.option("--wheel-delay-s", type=options.WHEEL_DELAY, default=0.0, help="From a command to the wheels.")
+@click.option("--wheel-gain", type=options.WHEEL_GAIN, default=1.0, help="True wheel speed over commanded.")
+@click.option("--seed", type=options.SEED, default=0)
 @click.option("--shown", is_flag=True, help="Publish the scene for Gazebo's window.")
 def command(
     path: Path, names: tuple[str, ...], sim: str, rehearsal: bool, seed: int, shown: bool, **flaws: float
