@@ -17,11 +17,11 @@ from tempfile import TemporaryDirectory
 
 import click
 
-from pe_analysis.bag import storage
-from pe_analysis.bag.columns import typestore
-from pe_analysis.bag.contents import Channel, Contents
-from pe_analysis.bag.recording import Recording
-from pe_analysis.bag.streams import CONFIG_TOPICS, STRING
+from pe_analysis.bag.storage import reader
+from pe_analysis.bag.storage.cdr import typestore
+from pe_analysis.bag.storage.contents import Channel, Contents
+from pe_analysis.bag.timeline.recording import Recording
+from pe_analysis.bag.timeline.streams import CONFIG_TOPICS, STRING
 from pe_analysis.bag.writer import BagWriter
 from pe_core.play.wire import NS_PER_S
 
@@ -52,7 +52,7 @@ def later(channel: Channel, data: bytes, seconds: int, episodes: int) -> bytes:
 
 def lengthen(short: Path, long: Path, hours: float) -> None:
     recording = Recording(short)
-    messages = list(storage.read(short, Contents(lambda _topic, _type: True)))
+    messages = list(reader.read(short, Contents(lambda _topic, _type: True)))
     lap_s = int(recording.end_s - recording.start_s) + 1
     log_lap_s = (
         max(lap_s, (messages[-1][1] - messages[0][1]) // NS_PER_S + 1) if recording.lock_step else lap_s

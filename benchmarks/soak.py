@@ -10,7 +10,7 @@ import click
 import numpy as np
 import psutil
 
-from pe_analysis.bag.streams import Streams
+from pe_analysis.bag.timeline.streams import Streams
 from pe_core.play.wire import tick_of
 from pe_trainer.folder import read_curves
 

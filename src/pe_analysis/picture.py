@@ -23,11 +23,11 @@ def check_destination(path: Path) -> None:
 
 def draw(game: Game, paths: Sequence[Array], titles: Sequence[str], destination: Path) -> None:
     """Each path is one episode's x, y and yaw: (ticks, bodies, 3)."""
-    from pe_analysis import arena_view
+    from pe_core.sim import rendering
 
     episodes = list(zip(paths, titles, strict=False))
     with atomic_path(destination) as scratch:
         if destination.suffix.lower() == ".gif":
-            arena_view.save_animation(game, episodes, scratch)
+            rendering.save_animation(game, episodes, scratch)
         else:
-            arena_view.save_still(game, episodes, scratch)
+            rendering.save_still(game, episodes, scratch)

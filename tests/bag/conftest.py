@@ -9,7 +9,7 @@ import pytest
 from click.testing import CliRunner
 from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
 
-from pe_analysis.bag.columns import typestore
+from pe_analysis.bag.storage.cdr import typestore
 from pe_bringup.commands.bag import command
 
 EPOCH_S = 1_700_000_000

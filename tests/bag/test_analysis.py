@@ -10,7 +10,7 @@ import pyarrow.parquet
 import pytest
 
 from pe_analysis.bag.experience import transitions
-from pe_analysis.bag.recording import Recording
+from pe_analysis.bag.timeline.recording import Recording
 from pe_core import PeError
 from pe_deploy.fleet import Fleet
 

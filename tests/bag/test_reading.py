@@ -11,8 +11,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from mcap.reader import make_reader
 
-from pe_analysis.bag import mcap_file, robots, streams
-from pe_analysis.bag.columns import decode, typestore
+from pe_analysis.bag.storage import mcap_file
+from pe_analysis.bag.storage.cdr import decode, typestore
+from pe_analysis.bag.timeline import robots, streams
 from pe_analysis.bag.writer import BagWriter
 from pe_core import PeError
 

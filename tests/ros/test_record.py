@@ -6,10 +6,10 @@ import pytest
 from mcap.reader import make_reader
 from rosbags.highlevel import AnyReader
 
-from pe_analysis.bag.analysis import Analysis
 from pe_analysis.bag.info import info
-from pe_analysis.bag.recording import Recording
+from pe_analysis.bag.metrics.analysis import Analysis
 from pe_analysis.bag.replay import replay
+from pe_analysis.bag.timeline.recording import Recording
 from pe_core import load_game
 
 RECORD = ("--record", "bag", "--patience", 100, "--json")

@@ -13,7 +13,7 @@ import numpy as np
 from scipy.linalg import solve_banded
 from scipy.optimize import least_squares
 
-from pe_analysis.bag import timing
+from pe_analysis.bag.timeline import timing
 from pe_core.state import Array
 
 MAX_DELAY_S = 1.5

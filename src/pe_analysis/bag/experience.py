@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from pe_analysis.bag.streams import TRANSITIONS_TOPIC, Streams
+from pe_analysis.bag.timeline.streams import TRANSITIONS_TOPIC, Streams
 from pe_core.errors import PeError
 from pe_core.game import Game
 from pe_core.policies.policy import contract

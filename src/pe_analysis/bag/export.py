@@ -10,9 +10,9 @@ import pyarrow.compute
 import pyarrow.csv
 import pyarrow.parquet
 
-from pe_analysis.bag.analysis import Analysis
-from pe_analysis.bag.recording import Recording
-from pe_analysis.bag.streams import Table
+from pe_analysis.bag.metrics.analysis import Analysis
+from pe_analysis.bag.timeline.recording import Recording
+from pe_analysis.bag.timeline.streams import Table
 from pe_core.files import atomic_path
 
 TABLES_FORMAT = 1

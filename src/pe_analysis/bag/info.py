@@ -6,15 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from pe_analysis.bag import storage, timing
-from pe_analysis.bag.contents import Channel, Contents
+from pe_analysis.bag.storage import reader
+from pe_analysis.bag.storage.contents import Channel, Contents
+from pe_analysis.bag.timeline import timing
 from pe_core.play.wire import NS_PER_S
 
 
 def info(path: Path) -> dict[str, Any]:
     """Read a bag without decoding any message."""
     contents = Contents()
-    for _ in storage.read(path, contents):
+    for _ in reader.read(path, contents):
         pass
     return {"bag": str(path), **summarise(contents)}
 

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
-from pe_analysis.bag import incidents, timing
-from pe_analysis.bag.recording import Recording
-from pe_analysis.bag.robots import Robot
-from pe_analysis.bag.streams import BODY_FIELDS, Table
+from pe_analysis.bag.metrics import incidents
+from pe_analysis.bag.timeline import timing
+from pe_analysis.bag.timeline.recording import Recording
+from pe_analysis.bag.timeline.robots import Robot
+from pe_analysis.bag.timeline.streams import BODY_FIELDS, Table
 from pe_core.errors import PeError
 from pe_core.play.pilot import Pilot
 from pe_core.play.wire import tick_of

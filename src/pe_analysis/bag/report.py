@@ -11,8 +11,8 @@ import jinja2
 import numpy as np
 
 from pe_analysis.bag import info
-from pe_analysis.bag.analysis import Analysis
-from pe_analysis.bag.events import Event
+from pe_analysis.bag.metrics.analysis import Analysis
+from pe_analysis.bag.timeline.events import Event
 from pe_core.files import write_atomic
 from pe_core.games.palette import body_colours
 from pe_core.state import Array

@@ -9,9 +9,9 @@ from typing import Any
 
 from mcap.writer import Writer
 
-from pe_analysis.bag.columns import typestore
-from pe_analysis.bag.storage import METADATA, METADATA_KEY
-from pe_analysis.bag.streams import BAG_FORMAT, BAG_TOPIC, FLEET_TOPIC, STRING
+from pe_analysis.bag.storage.cdr import typestore
+from pe_analysis.bag.storage.reader import METADATA, METADATA_KEY
+from pe_analysis.bag.timeline.streams import BAG_FORMAT, BAG_TOPIC, FLEET_TOPIC, STRING
 from pe_core.errors import PeError
 from pe_core.files import write_yaml
 from pe_deploy.fleet import Fleet

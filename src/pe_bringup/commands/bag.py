@@ -11,7 +11,7 @@ import click
 from pe_bringup import bag_text, options
 
 if TYPE_CHECKING:
-    from pe_analysis.bag.recording import Recording
+    from pe_analysis.bag.timeline.recording import Recording
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
 
@@ -52,7 +52,7 @@ def info(bag: Path, as_json: bool) -> None:
 @options.as_json
 def report(bag: Path, other: Path | None, out: Path | None, as_json: bool, **source: Any) -> None:
     """Write one HTML page that shows what happened. With OTHER, two bags side by side."""
-    from pe_analysis.bag.analysis import Analysis
+    from pe_analysis.bag.metrics.analysis import Analysis
     from pe_analysis.bag.report import write_report
 
     _check_out(out, ".html", ".htm")
@@ -132,7 +132,7 @@ def export(bag: Path, out: Path | None, kind: str | None, as_json: bool, **sourc
 
 
 def _open(bag: Path, game: str | None, fleet: Path | None = None, *, every_track: bool = False) -> Recording:
-    from pe_analysis.bag.recording import Recording
+    from pe_analysis.bag.timeline.recording import Recording
     from pe_core import load_game
     from pe_deploy.fleet import Fleet
 

@@ -40,8 +40,8 @@ def command(
     budget = Budget(steps=steps) if steps else study.budget
     study = replace(study, budget=budget, overrides=study.overrides + overrides)
 
-    from pe_analysis.arena_view import save_approach, save_still
     from pe_core.files import atomic_path
+    from pe_core.sim.rendering import save_approach, save_still
     from pe_trainer.reproduce import examples, reproduce
     from pe_trainer.study_report import write_report
 

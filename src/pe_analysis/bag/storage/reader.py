@@ -10,8 +10,8 @@ from typing import IO
 
 import zstandard
 
-from pe_analysis.bag import mcap_file, sqlite_file
-from pe_analysis.bag.contents import Contents, Messages
+from pe_analysis.bag.storage import mcap_file, sqlite_file
+from pe_analysis.bag.storage.contents import Contents, Messages
 from pe_core.errors import PeError
 from pe_core.files import read_yaml
 

@@ -5,10 +5,10 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from pe_analysis.bag import events
-from pe_analysis.bag.clock import Clock
-from pe_analysis.bag.robots import Robot, find_robots
-from pe_analysis.bag.streams import Streams, Table
+from pe_analysis.bag.timeline import events
+from pe_analysis.bag.timeline.clock import Clock
+from pe_analysis.bag.timeline.robots import Robot, find_robots
+from pe_analysis.bag.timeline.streams import Streams, Table
 from pe_core.errors import PeError
 from pe_core.game import Game
 from pe_core.play import wire

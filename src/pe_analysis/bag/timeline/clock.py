@@ -6,7 +6,7 @@ they include the network's jitter, and mean nothing to a simulation that ran fas
 
 import numpy as np
 
-from pe_analysis.bag.streams import Table
+from pe_analysis.bag.timeline.streams import Table
 from pe_core.play.wire import NS_PER_S
 from pe_core.state import Array
 

@@ -17,7 +17,7 @@ from mcap.data_stream import ReadDataStream
 from mcap.exceptions import McapError
 from mcap.opcode import Opcode
 
-from pe_analysis.bag.contents import Channel, Contents, Messages
+from pe_analysis.bag.storage.contents import Channel, Contents, Messages
 
 MAGIC = b"\x89MCAP0\r\n"
 MAX_RECORD_BYTES = 2**28

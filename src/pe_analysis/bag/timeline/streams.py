@@ -10,9 +10,10 @@ from typing import Any, TypeAlias
 import numpy as np
 import zstandard
 
-from pe_analysis.bag import arena_frame, storage
-from pe_analysis.bag.columns import Columns, decode
-from pe_analysis.bag.contents import Channel, Contents
+from pe_analysis.bag.storage import reader
+from pe_analysis.bag.storage.cdr import Columns, decode
+from pe_analysis.bag.storage.contents import Channel, Contents
+from pe_analysis.bag.timeline import arena_frame
 from pe_core.errors import PeError
 from pe_core.game import Game
 from pe_core.games.registry import PRESETS, check_format, game_from_dict
@@ -101,8 +102,8 @@ class Streams:
     def _read(self) -> None:
         pending: dict[Channel, list[bytes]] = defaultdict(list)
         held = 0
-        for count, (channel, _, stored) in enumerate(storage.read(self._path, self.contents), 1):
-            data = _unpack(stored) if stored[:4] == storage.ZSTD_MAGIC else stored
+        for count, (channel, _, stored) in enumerate(reader.read(self._path, self.contents), 1):
+            data = _unpack(stored) if stored[:4] == reader.ZSTD_MAGIC else stored
             if count > MAX_MESSAGES:
                 raise PeError(
                     f"{self._path} is past the limit of {MAX_MESSAGES:,} poses, commands and tracks."
@@ -146,8 +147,8 @@ class Streams:
     def _decode_batch(self, channel: Channel, batch: list[bytes]) -> None:
         topic, first = channel.topic, len(channel.log_ns) - len(batch)
         log_ns = np.array(channel.log_ns[first:])
-        reader: Any = self._reader(topic, channel.type)
-        for indices, result in decode(channel.type, batch, partial(reader, topic)):
+        read: Any = self._reader(topic, channel.type)
+        for indices, result in decode(channel.type, batch, partial(read, topic)):
             if isinstance(result, PeError):
                 self._refused[topic, str(result)] += len(indices)
             elif topic == BAG_TOPIC:

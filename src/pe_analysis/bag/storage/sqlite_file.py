@@ -5,7 +5,7 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
-from pe_analysis.bag.contents import Contents, Messages
+from pe_analysis.bag.storage.contents import Contents, Messages
 
 MAGIC = b"SQLite f"
 _JOURNALS = ("-wal", "-journal")

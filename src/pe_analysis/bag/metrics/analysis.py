@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from pe_analysis.bag import incidents, timing
-from pe_analysis.bag.events import Episode
-from pe_analysis.bag.motion import Motion, by_time, least, velocities
-from pe_analysis.bag.recording import Recording
-from pe_analysis.bag.robots import Robot, path_length_m
+from pe_analysis.bag.metrics import incidents
+from pe_analysis.bag.metrics.motion import Motion, by_time, least, velocities
+from pe_analysis.bag.timeline import timing
+from pe_analysis.bag.timeline.events import Episode
+from pe_analysis.bag.timeline.recording import Recording
+from pe_analysis.bag.timeline.robots import Robot, path_length_m
 from pe_core.play.scores import Scores
 from pe_core.play.wire import NS_PER_S
 from pe_core.state import Array

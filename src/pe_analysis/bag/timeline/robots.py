@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from pe_analysis.bag import arena_frame
-from pe_analysis.bag.streams import Streams, Table
+from pe_analysis.bag.timeline import arena_frame
+from pe_analysis.bag.timeline.streams import Streams, Table
 from pe_core.errors import PeError
 from pe_core.play.wire import FRAME
 from pe_deploy.fleet import Fleet

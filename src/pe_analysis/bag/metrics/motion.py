@@ -5,10 +5,10 @@ from collections import defaultdict
 
 import numpy as np
 
-from pe_analysis.bag import timing
-from pe_analysis.bag.recording import Recording
-from pe_analysis.bag.robots import Robot
-from pe_analysis.bag.streams import Table
+from pe_analysis.bag.timeline import timing
+from pe_analysis.bag.timeline.recording import Recording
+from pe_analysis.bag.timeline.robots import Robot
+from pe_analysis.bag.timeline.streams import Table
 from pe_core.game import Game, Shape
 from pe_core.games.hunt.rules import Hunt
 from pe_core.state import Array

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from pe_analysis.bag import timing
-from pe_analysis.bag.motion import EPSILON_S, by_time
-from pe_analysis.bag.recording import Recording
-from pe_analysis.bag.robots import Robot
-from pe_analysis.bag.streams import Table
+from pe_analysis.bag.metrics.motion import EPSILON_S, by_time
+from pe_analysis.bag.timeline import timing
+from pe_analysis.bag.timeline.recording import Recording
+from pe_analysis.bag.timeline.robots import Robot
+from pe_analysis.bag.timeline.streams import Table
 from pe_core.play.steps import hold
 from pe_core.play.wire import NS_PER_S
 from pe_core.state import Array, Mind

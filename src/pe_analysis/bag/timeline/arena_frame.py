@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from pe_analysis.bag import timing
+from pe_analysis.bag.timeline import timing
 from pe_core.state import Array
 from pe_deploy.fleet import Fleet
 from pe_deploy.localisation.frames import Frames
