@@ -12,7 +12,7 @@ import psutil
 
 from pe_analysis.bag.timeline.streams import Streams
 from pe_core.play.wire import tick_of
-from pe_trainer.folder import read_curves
+from pe_trainer.runs.folder import read_curves
 
 BUFFER = 5000
 """Small, so that it is full early in the run."""

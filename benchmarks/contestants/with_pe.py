@@ -30,9 +30,9 @@ def trainer(
     settings: dict[str, Any], game: str = rules.GAME, **choices: Any
 ) -> tuple[Any, Callable[..., int]]:
     """The learner, and one turn of `pe train`'s loop, without its validation and checkpoints."""
-    from pe_trainer.learners import make_learner
-    from pe_trainer.plan import make_plan
-    from pe_trainer.practice import Practice
+    from pe_trainer.algorithms.registry import make_learner
+    from pe_trainer.runs.collector import Practice
+    from pe_trainer.runs.plan import make_plan
 
     plan = make_plan(game, [f"algo.{key}={value}" for key, value in settings.items()], **choices)
     practice, learner = Practice(plan), make_learner(plan.game, plan.team, plan.settings, plan.seed)

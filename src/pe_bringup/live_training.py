@@ -12,8 +12,8 @@ from pe_core.files import write_atomic
 from pe_core.game import Game
 from pe_core.policies.policy import Policy
 from pe_trainer import SAVING_S
-from pe_trainer.folder import CURVES, check_folder, read_curves
-from pe_trainer.plan import TOPICS, Plan, make_plan
+from pe_trainer.runs.folder import CURVES, check_folder, read_curves
+from pe_trainer.runs.plan import TOPICS, Plan, make_plan
 
 
 def checked_plan(settings: RunSettings, out: Path) -> Plan:

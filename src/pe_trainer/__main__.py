@@ -15,10 +15,10 @@ from pe_trainer import SAVING_S
 def command(plan_file: Path, out: Path) -> None:
     """Train from the graph's transitions, as PLAN says. A run already in DIR is resumed."""
     from pe_ros.node import open_node
-    from pe_trainer.device import naming_lack_of_memory
+    from pe_trainer.algorithms.device import naming_lack_of_memory
     from pe_trainer.node import TrainerNode
-    from pe_trainer.plan import Budget, Plan
-    from pe_trainer.run import Run
+    from pe_trainer.runs.plan import Budget, Plan
+    from pe_trainer.runs.run import Run
 
     with naming_lack_of_memory(), ExitStack() as held:
         run = Run(Plan.from_json(plan_file.read_text()), Budget())

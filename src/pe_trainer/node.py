@@ -13,8 +13,8 @@ from pe_core.transitions import Transition
 from pe_ros import topics
 from pe_ros.health import Health
 from pe_ros.node import spin_until
-from pe_trainer.feed import Feed
-from pe_trainer.run import Run
+from pe_trainer.runs.feed import Feed
+from pe_trainer.runs.run import Run
 
 PUBLISH_EVERY_S = 1.0
 BACKLOG = 200

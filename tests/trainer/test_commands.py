@@ -5,7 +5,7 @@ import sys
 import pytest
 
 import pe_core
-from pe_trainer.folder import read_curves
+from pe_trainer.runs.folder import read_curves
 
 QUICK = ["--set=algo.imitation_steps=2000", "--set=algo.review_every=4000", "--set=algo.review_episodes=20"]
 

@@ -6,9 +6,9 @@ import torch
 
 import pe_core
 from pe_core import PeError
-from pe_trainer import device
-from pe_trainer.plan import Budget, make_plan
-from pe_trainer.training import train
+from pe_trainer.algorithms import device
+from pe_trainer.runs.plan import Budget, make_plan
+from pe_trainer.runs.training import train
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs an NVIDIA GPU")
 

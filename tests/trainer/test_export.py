@@ -13,7 +13,7 @@ from pe_core.games.registry import PRESETS
 from pe_core.policies.heads import networks_per_actor, suits
 from pe_core.policies.policy import Policy
 from pe_core.policies.transforms import make_lens
-from pe_trainer import export
+from pe_trainer.models import export
 
 
 def random_policy(game, team, lens, actors=1, head="plain", seed=0):

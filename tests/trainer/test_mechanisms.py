@@ -3,11 +3,11 @@ import pytest
 import torch
 
 import pe_core
-from pe_trainer.learners import make_learner
-from pe_trainer.opponents import share_out
-from pe_trainer.replay import Ranking, Replay, SumTree
-from pe_trainer.returns import Frame, advantages, n_step
-from pe_trainer.settings import settings_for
+from pe_trainer.algorithms.registry import make_learner
+from pe_trainer.algorithms.settings import settings_for
+from pe_trainer.opponents.pool import share_out
+from pe_trainer.storage.replay import Ranking, Replay, SumTree
+from pe_trainer.storage.returns import Frame, advantages, n_step
 
 TAG = pe_core.load_game("tag")
 

@@ -9,13 +9,13 @@ import torch
 from pe_core import PeError
 from pe_core.policies import heads
 from pe_core.policies.policy import Policy
-from pe_trainer import export
-from pe_trainer.learner import Experience
-from pe_trainer.learners import make_learner
-from pe_trainer.plan import TOPICS, make_plan
-from pe_trainer.practice import Practice
-from pe_trainer.replay import Proportion
-from pe_trainer.role_ppo import pendulum
+from pe_trainer.algorithms.learner import Experience
+from pe_trainer.algorithms.registry import make_learner
+from pe_trainer.algorithms.role_ppo import pendulum
+from pe_trainer.models import export
+from pe_trainer.runs.collector import Practice
+from pe_trainer.runs.plan import TOPICS, make_plan
+from pe_trainer.storage.replay import Proportion
 
 
 def plan_of(game, algo, **changes):

@@ -8,10 +8,10 @@ from click.testing import CliRunner
 
 import pe_core
 from pe_bringup.cli import cli
-from pe_trainer.figures import settled_at
-from pe_trainer.folder import read_curves
-from pe_trainer.plan import Budget, make_plan
-from pe_trainer.training import train
+from pe_trainer.experiments.metrics import settled_at
+from pe_trainer.runs.folder import read_curves
+from pe_trainer.runs.plan import Budget, make_plan
+from pe_trainer.runs.training import train
 
 UNTAUGHT = "algo.imitation_steps=0 algo.critic_lead=0 algo.review_episodes=20 algo.review_every=10000"
 CHASE = "chase algo.envs=8 algo.pool={flee:\t1} time_limit_s=10"

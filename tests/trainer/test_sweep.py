@@ -8,7 +8,7 @@ from click.testing import CliRunner
 from pe_bringup.cli import cli
 from pe_core import PeError
 from pe_core.policies.policy import Policy
-from pe_trainer.sweep import parse_axes
+from pe_trainer.experiments.sweep import parse_axes
 
 SMALL = ("--steps=4096", "--seeds=2", "--opponent=random", "--set=algo.imitation_steps=0", "--json")
 

@@ -12,13 +12,14 @@ import pe_core
 from pe_core import PeError
 from pe_core.state import FAILURE, RUNNING
 from pe_core.transitions import Transition
-from pe_trainer import checkpoint, run
-from pe_trainer.feed import Feed
-from pe_trainer.folder import read_curves
-from pe_trainer.plan import Budget, make_plan
-from pe_trainer.practice import Practice
-from pe_trainer.run import Run
-from pe_trainer.training import train
+from pe_trainer.runs import run
+from pe_trainer.runs.collector import Practice
+from pe_trainer.runs.feed import Feed
+from pe_trainer.runs.folder import read_curves
+from pe_trainer.runs.plan import Budget, make_plan
+from pe_trainer.runs.run import Run
+from pe_trainer.runs.training import train
+from pe_trainer.storage import checkpoint
 
 SMALL = [
     f"algo.{setting}"

@@ -20,7 +20,7 @@ def command(*, source: str, out: Path, team: str | None, as_json: bool) -> None:
     from pe_core import PeError, load_policy
     from pe_core.files import write_atomic
     from pe_core.policies.onnx import OnnxPolicy
-    from pe_trainer import export
+    from pe_trainer.models import export
 
     if out.suffix != ".onnx":
         raise PeError(f"--out must end in .onnx, and {out} does not.")

@@ -23,7 +23,7 @@ def command(name: str | None, as_json: bool) -> None:
 def _everything() -> tuple[dict[str, Any], list[str]]:
     from pe_core.games.registry import PRESETS
     from pe_core.policies.players import ladder
-    from pe_trainer import settings
+    from pe_trainer.algorithms import settings
 
     games = {name: {team: ladder(game, team) for team in game.teams} for name, game in PRESETS.items()}
     lines = ["Games, and each team's players:"]
@@ -37,7 +37,7 @@ def _everything() -> tuple[dict[str, Any], list[str]]:
 
 def _fields(name: str) -> tuple[dict[str, Any], list[str]]:
     from pe_core import load_game
-    from pe_trainer.settings import ALGORITHMS, settings_for
+    from pe_trainer.algorithms.settings import ALGORITHMS, settings_for
 
     config, prefix = (settings_for(name), "algo.") if name in ALGORITHMS else (load_game(name), "")
     values = config.model_dump(mode="json", exclude={"name"})

@@ -31,8 +31,8 @@ def command(
     Started again with the same folder, it goes on where it stopped.
     """
     from pe_core.errors import unknown
-    from pe_trainer.plan import Budget
-    from pe_trainer.studies import STUDIES
+    from pe_trainer.experiments.studies import STUDIES
+    from pe_trainer.runs.plan import Budget
 
     if name not in STUDIES:
         raise unknown("study", name, STUDIES)
@@ -42,8 +42,8 @@ def command(
 
     from pe_core.files import atomic_path
     from pe_core.sim.rendering import save_approach, save_still
-    from pe_trainer.reproduce import examples, reproduce
-    from pe_trainer.study_report import write_report
+    from pe_trainer.experiments.report import write_report
+    from pe_trainer.experiments.trials import examples, reproduce
 
     summary, table = write_report(study, reproduce(study, out, seeds, jobs), out)
     game, episodes = examples(study, out)

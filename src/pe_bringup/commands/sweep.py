@@ -48,12 +48,13 @@ def command(
     if jobs and address:
         raise click.UsageError("A cluster runs one trial on each of its CPUs. Leave out --jobs.")
     from pe_core.errors import PeError
-    from pe_trainer import cluster, sweep
-    from pe_trainer.folder import lock_folder
-    from pe_trainer.plan import Budget
-    from pe_trainer.reproduce import claim_study
-    from pe_trainer.studies import Study
-    from pe_trainer.study_report import write_report
+    from pe_trainer.experiments import executor as cluster
+    from pe_trainer.experiments import sweep
+    from pe_trainer.experiments.report import write_report
+    from pe_trainer.experiments.studies import Study
+    from pe_trainer.experiments.trials import claim_study
+    from pe_trainer.runs.folder import lock_folder
+    from pe_trainer.runs.plan import Budget
 
     budget = Budget(seconds or (None if steps else options.DEFAULT_SECONDS), steps)
     study = Study(game, "", {}, budget, preset or "tuned", overrides)

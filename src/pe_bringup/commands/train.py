@@ -54,7 +54,7 @@ def command(
 
     It plays a pool of opponents, or the one given. `--set algo.KEY=VALUE` changes a setting of the learner.
     """
-    from pe_trainer.plan import CONFIG, SIMULATOR, Budget, make_plan, read_config
+    from pe_trainer.runs.plan import CONFIG, SIMULATOR, Budget, make_plan, read_config
 
     overrides += (f"algo.device={device}",) if device else ()
     plan = make_plan(
@@ -71,7 +71,7 @@ def command(
         raise click.UsageError("A resumed run has its replay buffer already. Leave out --from-bag.")
     records = [_recorded(bag, plan.game, plan.team) for bag in bags]
 
-    from pe_trainer.training import train
+    from pe_trainer.runs.training import train
 
     result = train(plan, budget, out, resume=resume, records=records)
     if bags:

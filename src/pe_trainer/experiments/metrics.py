@@ -9,13 +9,13 @@ import numpy as np
 import torch
 
 from pe_core.state import Array
-from pe_trainer import checkpoint
-from pe_trainer.actor_critic import ActorCritic
-from pe_trainer.folder import CHECKPOINT, read_curves
-from pe_trainer.learners import make_learner
-from pe_trainer.plan import Plan
-from pe_trainer.practice import Practice
-from pe_trainer.returns import Frame, advantages
+from pe_trainer.algorithms.actor_critic import ActorCritic
+from pe_trainer.algorithms.registry import make_learner
+from pe_trainer.runs.collector import Practice
+from pe_trainer.runs.folder import CHECKPOINT, read_curves
+from pe_trainer.runs.plan import Plan
+from pe_trainer.storage import checkpoint
+from pe_trainer.storage.returns import Frame, advantages
 
 SETTLED_BAND = 0.2
 """A curve has settled once it stays this near its final level, as a share of its range."""

@@ -5,10 +5,10 @@ from copy import deepcopy
 import torch
 from torch import Tensor
 
-from pe_trainer.learner import Experience
-from pe_trainer.networks import Stack
-from pe_trainer.off_policy import OffPolicy
-from pe_trainer.settings import ActorCriticSettings
+from pe_trainer.algorithms.learner import Experience
+from pe_trainer.algorithms.off_policy import OffPolicy
+from pe_trainer.algorithms.settings import ActorCriticSettings
+from pe_trainer.models.ensemble import Stack
 
 
 class ActorCritic(OffPolicy):

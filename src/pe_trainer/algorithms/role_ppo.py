@@ -8,10 +8,10 @@ import torch
 from torch import Tensor
 
 from pe_core.state import Array
-from pe_trainer.networks import Stack
-from pe_trainer.ppo import Ppo
-from pe_trainer.returns import Frame
-from pe_trainer.settings import RolePpoSettings
+from pe_trainer.algorithms.ppo import Ppo
+from pe_trainer.algorithms.settings import RolePpoSettings
+from pe_trainer.models.ensemble import Stack
+from pe_trainer.storage.returns import Frame
 
 KL_TOLERANCE = 1.5
 PENALTY_RANGE = (1e-3, 1e3)

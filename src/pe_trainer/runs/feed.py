@@ -7,9 +7,9 @@ import numpy as np
 from pe_core.errors import PeError
 from pe_core.state import RUNNING, SUCCESS
 from pe_core.transitions import WRAP, Transition
-from pe_trainer.learner import Experience
-from pe_trainer.off_policy import OffPolicy
-from pe_trainer.run import Run
+from pe_trainer.algorithms.learner import Experience
+from pe_trainer.algorithms.off_policy import OffPolicy
+from pe_trainer.runs.run import Run
 
 
 class Feed:

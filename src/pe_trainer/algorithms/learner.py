@@ -14,11 +14,11 @@ from pe_core.policies.policy import Policy
 from pe_core.policies.transforms import make_lens
 from pe_core.spaces import Disc
 from pe_core.state import Array
-from pe_trainer.adam import Adam
-from pe_trainer.device import Graphs, find_device, keep_freed_memory, quickest_type
-from pe_trainer.networks import Stack, clip_gradients, squash
-from pe_trainer.returns import Frame
-from pe_trainer.settings import Settings
+from pe_trainer.algorithms.adam import Adam
+from pe_trainer.algorithms.device import Graphs, find_device, keep_freed_memory, quickest_type
+from pe_trainer.algorithms.settings import Settings
+from pe_trainer.models.ensemble import Stack, clip_gradients, squash
+from pe_trainer.storage.returns import Frame
 
 IMITATION_ROUNDS = 3
 IMITATION_EPOCHS = 6

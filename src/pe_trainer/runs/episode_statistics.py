@@ -6,7 +6,7 @@ import numpy as np
 
 from pe_core.game import Game
 from pe_core.state import Array
-from pe_trainer.learner import Experience
+from pe_trainer.algorithms.learner import Experience
 
 
 class Tally:

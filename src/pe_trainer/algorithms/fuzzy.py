@@ -10,9 +10,9 @@ from torch import Tensor
 from pe_core.policies.heads import blend, firing_strengths, networks_per_actor
 from pe_core.policies.policy import Policy
 from pe_core.state import Array
-from pe_trainer.learner import Experience, Learner
-from pe_trainer.networks import Stack
-from pe_trainer.settings import FuzzySettings
+from pe_trainer.algorithms.learner import Experience, Learner
+from pe_trainer.algorithms.settings import FuzzySettings
+from pe_trainer.models.ensemble import Stack
 
 
 class Memory(dict[str, Array]):

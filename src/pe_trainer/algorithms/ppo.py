@@ -4,9 +4,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from pe_trainer.learner import Experience, Learner
-from pe_trainer.returns import Frame, advantages
-from pe_trainer.settings import PpoSettings
+from pe_trainer.algorithms.learner import Experience, Learner
+from pe_trainer.algorithms.settings import PpoSettings
+from pe_trainer.storage.returns import Frame, advantages
 
 
 class Ppo(Learner):

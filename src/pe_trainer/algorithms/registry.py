@@ -2,13 +2,13 @@
 
 from pe_core.game import Game
 from pe_core.policies.policy import Policy
-from pe_trainer import settings as kinds
-from pe_trainer.actor_critic import ActorCritic
-from pe_trainer.fuzzy import FuzzyDqn, FuzzyGa, FuzzyQ
-from pe_trainer.learner import Learner
-from pe_trainer.ppo import Ppo
-from pe_trainer.q_learning import QLearner
-from pe_trainer.role_ppo import RolePpo
+from pe_trainer.algorithms import settings as kinds
+from pe_trainer.algorithms.actor_critic import ActorCritic
+from pe_trainer.algorithms.fuzzy import FuzzyDqn, FuzzyGa, FuzzyQ
+from pe_trainer.algorithms.learner import Learner
+from pe_trainer.algorithms.ppo import Ppo
+from pe_trainer.algorithms.q_learning import QLearner
+from pe_trainer.algorithms.role_ppo import RolePpo
 
 _LEARNERS: dict[type[kinds.Settings], type[Learner]] = {
     kinds.ActorCriticSettings: ActorCritic,

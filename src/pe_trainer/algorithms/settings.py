@@ -10,7 +10,7 @@ from pe_core.errors import PeError, unknown
 from pe_core.game import Game
 from pe_core.policies.heads import suits
 from pe_core.policies.transforms import LensName
-from pe_trainer.recipes import recipe_for
+from pe_trainer.runs.recipes import recipe_for
 
 CO_TRAINED, PAST, SCRIPTS, LADDER = "co-trained", "past", "scripts", "ladder"
 Widths = Annotated[tuple[Annotated[int, Field(ge=1, le=2048)], ...], Field(min_length=1, max_length=8)]

@@ -16,11 +16,11 @@ from pe_core.policies.players import Player, load_player
 from pe_core.policies.policy import Policy
 from pe_core.sim.evaluation import evaluate, trace
 from pe_core.state import Array
-from pe_trainer.figures import FIGURES, Evidence
-from pe_trainer.folder import CHECKPOINT, LAST_POLICY, RIVAL_POLICY, check_empty
-from pe_trainer.plan import Budget, Plan, make_plan
-from pe_trainer.studies import Study
-from pe_trainer.training import train
+from pe_trainer.experiments.metrics import FIGURES, Evidence
+from pe_trainer.experiments.studies import Study
+from pe_trainer.runs.folder import CHECKPOINT, LAST_POLICY, RIVAL_POLICY, check_empty
+from pe_trainer.runs.plan import Budget, Plan, make_plan
+from pe_trainer.runs.training import train
 
 STUDY_FORMAT = 1
 STUDY_FILE, RESULT_FILE = "study.json", "result.json"

@@ -16,8 +16,8 @@ from urllib.parse import urlsplit
 from tqdm import tqdm
 
 from pe_core.errors import PeError
-from pe_trainer import sweep
-from pe_trainer.reproduce import Trial
+from pe_trainer.experiments import sweep
+from pe_trainer.experiments.trials import Trial
 
 RETRIES = 3
 """How often a trial is started again after its worker or node is lost."""

@@ -10,10 +10,10 @@ from torch import Tensor
 
 from pe_core.policies.policy import Policy
 from pe_core.state import Array
-from pe_trainer.learner import Experience
-from pe_trainer.networks import Stack
-from pe_trainer.off_policy import OffPolicy
-from pe_trainer.settings import QSettings
+from pe_trainer.algorithms.learner import Experience
+from pe_trainer.algorithms.off_policy import OffPolicy
+from pe_trainer.algorithms.settings import QSettings
+from pe_trainer.models.ensemble import Stack
 
 
 class QLearner(OffPolicy):

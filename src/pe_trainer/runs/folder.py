@@ -12,7 +12,7 @@ from filelock import FileLock, Timeout
 
 from pe_core.errors import PeError
 from pe_core.files import PARTIAL_SUFFIX, write_atomic
-from pe_trainer.plan import CONFIG, RUN_FORMAT, Budget, Plan, read_config
+from pe_trainer.runs.plan import CONFIG, RUN_FORMAT, Budget, Plan, read_config
 
 LAST_POLICY, RIVAL_POLICY = "last.safetensors", "rival.safetensors"
 CHECKPOINT, CURVES, BOARD, LOCK = "checkpoint.safetensors", "curves.csv", "tensorboard", ".lock"

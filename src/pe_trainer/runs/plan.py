@@ -12,8 +12,8 @@ from pe_core.game import Game
 from pe_core.games.registry import check_format, game_from_dict, load_game
 from pe_core.policies.players import load_player
 from pe_core.policies.policy import Policy
-from pe_trainer.recipes import recipe_for
-from pe_trainer.settings import Settings, check_algorithm, default_algorithm, settings_for
+from pe_trainer.algorithms.settings import Settings, check_algorithm, default_algorithm, settings_for
+from pe_trainer.runs.recipes import recipe_for
 
 RUN_FORMAT = 1
 CONFIG = "run.json"

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from pe_trainer.plan import Budget
+from pe_trainer.runs.plan import Budget
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Study:
     along: dict[str, str] = field(default_factory=dict)
     """The column that a curve is plotted against, where that is not the budget's."""
     figures: tuple[str, ...] = ()
-    """Further columns of the table, from `pe_trainer.figures`."""
+    """Further columns of the table, from `pe_trainer.experiments.metrics`."""
     example: dict[str, Any] = field(default_factory=dict)
     """The game's fields in the episode that is drawn."""
 

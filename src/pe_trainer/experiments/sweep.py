@@ -13,10 +13,10 @@ from urllib.parse import quote
 from pe_core.errors import PeError
 from pe_core.files import parse_yaml, write_atomic
 from pe_core.policies.players import load_player
-from pe_trainer.folder import LOCK, check_folder
-from pe_trainer.plan import Plan, make_plan
-from pe_trainer.reproduce import RESULT_FILE, Trial
-from pe_trainer.studies import Study
+from pe_trainer.experiments.studies import Study
+from pe_trainer.experiments.trials import RESULT_FILE, Trial
+from pe_trainer.runs.folder import LOCK, check_folder
+from pe_trainer.runs.plan import Plan, make_plan
 
 MAX_TRIALS = 10_000
 CHOICES = ("algo", "opponent")

@@ -12,9 +12,9 @@ from scipy import stats
 from pe_core.files import atomic_path, write_atomic
 from pe_core.games.registry import load_game
 from pe_core.state import Array
-from pe_trainer.figures import FIGURES
-from pe_trainer.folder import read_curves
-from pe_trainer.studies import Study
+from pe_trainer.experiments.metrics import FIGURES
+from pe_trainer.experiments.studies import Study
+from pe_trainer.runs.folder import read_curves
 
 CURVE_POINTS = 100
 RATES = ("train/success", "validation/worst")

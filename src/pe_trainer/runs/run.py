@@ -12,12 +12,12 @@ from pe_core.policies.players import BEST_POLICY, Player, ladder, load_player
 from pe_core.policies.policy import Policy
 from pe_core.sim.evaluation import score
 from pe_core.state import Array
-from pe_trainer import checkpoint
-from pe_trainer.folder import BOARD, CHECKPOINT, LAST_POLICY, claim, write_curves
-from pe_trainer.learner import Experience
-from pe_trainer.learners import make_learner
-from pe_trainer.plan import Budget, Plan
-from pe_trainer.tally import Tally
+from pe_trainer.algorithms.learner import Experience
+from pe_trainer.algorithms.registry import make_learner
+from pe_trainer.runs.episode_statistics import Tally
+from pe_trainer.runs.folder import BOARD, CHECKPOINT, LAST_POLICY, claim, write_curves
+from pe_trainer.runs.plan import Budget, Plan
+from pe_trainer.storage import checkpoint
 
 VALIDATION_SEED = 2**32 - 1
 CHECKPOINT_EVERY_S = 30.0

@@ -6,10 +6,10 @@ import numpy as np
 from torch import Tensor
 
 from pe_core.spaces import Disc
-from pe_trainer.learner import Experience, Learner
-from pe_trainer.replay import Proportion, Ranking, Replay
-from pe_trainer.returns import n_step
-from pe_trainer.settings import ReplaySettings
+from pe_trainer.algorithms.learner import Experience, Learner
+from pe_trainer.algorithms.settings import ReplaySettings
+from pe_trainer.storage.replay import Proportion, Ranking, Replay
+from pe_trainer.storage.returns import n_step
 
 
 class OffPolicy(Learner):

@@ -10,10 +10,10 @@ from pe_core.policies.actor import Controller
 from pe_core.policies.players import Script, ladder, load_player
 from pe_core.sim.env import Env
 from pe_core.state import Array
-from pe_trainer.learner import Experience, Learner
-from pe_trainer.learners import make_learner
-from pe_trainer.plan import Plan
-from pe_trainer.settings import CO_TRAINED, LADDER, PAST, SCRIPTS, check_algorithm, settings_for
+from pe_trainer.algorithms.learner import Experience, Learner
+from pe_trainer.algorithms.registry import make_learner
+from pe_trainer.algorithms.settings import CO_TRAINED, LADDER, PAST, SCRIPTS, check_algorithm, settings_for
+from pe_trainer.runs.plan import Plan
 
 PAST_VERSIONS = 32
 RIVAL_SEED = 2**31

@@ -6,9 +6,9 @@ import numpy as np
 
 from pe_core.sim.env import Env, Step
 from pe_core.state import Array
-from pe_trainer.learner import Experience, Learner
-from pe_trainer.opponents import Pool
-from pe_trainer.plan import Plan
+from pe_trainer.algorithms.learner import Experience, Learner
+from pe_trainer.opponents.pool import Pool
+from pe_trainer.runs.plan import Plan
 
 TRAINING_SEEDS = 2**31
 """Training and validation take their episodes from seeds above any that `pe eval` accepts."""

@@ -10,12 +10,12 @@ from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 from pe_core.transitions import Transition
-from pe_trainer.device import naming_lack_of_memory
-from pe_trainer.feed import Feed
-from pe_trainer.folder import RIVAL_POLICY, check_folder
-from pe_trainer.plan import Budget, Plan
-from pe_trainer.practice import Practice
-from pe_trainer.run import Run
+from pe_trainer.algorithms.device import naming_lack_of_memory
+from pe_trainer.runs.collector import Practice
+from pe_trainer.runs.feed import Feed
+from pe_trainer.runs.folder import RIVAL_POLICY, check_folder
+from pe_trainer.runs.plan import Budget, Plan
+from pe_trainer.runs.run import Run
 
 BAR = "{desc} {percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}"
 

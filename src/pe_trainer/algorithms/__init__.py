@@ -1,0 +1,1 @@
+"""How a team learns: each algorithm is a small class that works on tensors."""

@@ -1,0 +1,1 @@
+"""One training run: its plan, collection, evaluation and folder."""

@@ -1,0 +1,1 @@
+"""What training keeps: rollouts, replay buffers and checkpoints."""
