@@ -29,6 +29,7 @@ setup(
     ],
     entry_points={"console_scripts": ["pe = pe_bringup.cli:main"]},
     install_requires=[
+        "bytecode>=0.16",
         "click>=8.1",
         "filelock>=3.13",
         "gymnasium>=1.0",

@@ -16,6 +16,8 @@ from pe_bringup.process import Plan
 from pe_bringup.run_settings import RunSettings
 from pe_core import Game, PeError, load_game, load_player
 from pe_core.files import write_atomic
+from pe_core.play.match import has_fixed_start
+from pe_core.sim.env import check_rules
 from pe_env_node.gazebo import bindings, gui, models
 from pe_env_node.report import Report, describe_scores, summarise
 
@@ -50,6 +52,8 @@ def plan(**values: Any) -> Iterator[Plan]:
 
 
 def _check(settings: RunSettings, game: Game) -> None:
+    game.check_opponent(settings.opponent)
+    check_rules(game)
     if settings.sim == "gazebo":
         models.model_for(game)
         bindings.find()
@@ -79,7 +83,7 @@ def _conclude(settings: RunSettings, game: Game, report_file: Path) -> None:
         "policy": str(settings.train or players[0]),
         "opponent": players[-1] if len(players) > 1 else None,
         "seed": settings.seed,
-        **summarise(report.outcomes),
+        **summarise(report.outcomes, fixed_start=has_fixed_start(game)),
         "real_time_factor": report.simulated_s / report.wall_s,
         "picture": settings.picture and str(settings.picture.absolute()),
         "bag": settings.record and str(settings.record.absolute()),

@@ -4,11 +4,12 @@ import importlib
 import os
 import sys
 from collections.abc import Iterable, Mapping
+from dataclasses import asdict
 from typing import Any, TypeVar, get_args
 
-from pydantic import BaseModel, ConfigDict, ValidationError, ValidationInfo, field_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, field_validator
 
-from pe_core.errors import PeError, unknown
+from pe_core.errors import PeError, blaming_the_user, unknown
 from pe_core.files import parse_yaml
 
 C = TypeVar("C", bound="Config")
@@ -58,6 +59,27 @@ class Config(BaseModel):
         return self.checked({**self.model_dump(), **changes}) if changes else self
 
 
+def positive(default: Any, description: str, most: float = 1000) -> Any:
+    """A size, speed or time: large enough to divide by."""
+    return Field(default, ge=1e-4, le=most, description=description)
+
+
+def nonnegative(default: Any, description: str, most: float = 1000) -> Any:
+    return Field(default, ge=0, le=most, description=description)
+
+
+def signed(default: Any, description: str, most: float = 1e5) -> Any:
+    """A reward or a coordinate."""
+    return Field(default, ge=-most, le=most, description=description)
+
+
+def redefault(parent: type[Config], name: str, default: Any) -> Any:
+    """A parent's field, with its bounds and description, under another default."""
+    field = parent.model_fields[name]
+    bounds = {key: value for constraint in field.metadata for key, value in asdict(constraint).items()}
+    return Field(default, description=field.description, **bounds)
+
+
 def parse_overrides(pairs: Iterable[str]) -> dict[str, Any]:
     """Turn `key=value` texts into a mapping. Values are YAML."""
     changes = {}
@@ -74,10 +96,8 @@ def import_object(spec: str) -> Any:
     module_name, _, name = spec.partition(":")
     if os.getcwd() not in sys.path:  # noqa: PTH109
         sys.path.append(os.getcwd())  # noqa: PTH109
-    try:
+    with blaming_the_user(f"Cannot import '{module_name}' for '{spec}'"):
         module = importlib.import_module(module_name)
-    except Exception as error:
-        raise PeError(f"Cannot import '{module_name}' for '{spec}': {error!r}") from error
     if not hasattr(module, name):
         raise unknown(f"name in {module_name}", name, [key for key in vars(module) if key[0].isupper()])
     return getattr(module, name)

@@ -6,6 +6,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
 from pathlib import Path
+from typing import Any
+
+_LARGEST = 1e6  # no real position or speed, and far from overflow
 
 
 class PeError(ValueError):
@@ -18,6 +21,17 @@ def unknown(kind: str, given: str, choices: Iterable[str]) -> PeError:
     close = get_close_matches(given.lower(), valid, n=1)
     hint = f" Did you mean '{close[0]}'?" if close else ""
     return PeError(f"Unknown {kind} '{given}'.{hint} Choose from: {', '.join(valid)}.")
+
+
+def check_plausible(name: str, values: Iterable[Any]) -> None:
+    """Refuse numbers, or columns of them, that no robot could have meant."""
+    if not always(sum(map(abs, values)) < _LARGEST):
+        raise PeError(f"{name} holds a number that is not finite, or is absurdly large")
+
+
+def always(holds: Any) -> bool:
+    """For one truth or an array of them."""
+    return holds if isinstance(holds, bool) else holds.all()
 
 
 def is_users(file: str) -> bool:

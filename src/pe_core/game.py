@@ -1,40 +1,41 @@
 """What every game is: a typed config whose methods are the rules."""
 
 import json
+from collections import namedtuple
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar, TypeVar
 
 from pydantic import Field
 
-from pe_core.config import Config
+from pe_core import terms
+from pe_core.config import Config, positive
 from pe_core.errors import PeError, unknown
+from pe_core.geometry import wall_gap
 from pe_core.robots.models import POINT_MASS, RobotModel
+from pe_core.sensing.sensors import TRUE_STATE, Sensor
 from pe_core.spaces import Box, Space
-from pe_core.state import SUCCESS, UNSEEN, Array, Bodies, Body, Drive, Drives, Episode, Mind, Pair
+from pe_core.state import SUCCESS, Array, Bodies, Body, Drive, Drives, Episode, Mind, Pair
+from pe_core.terms import Layout, Reward
 
-GAME_FORMAT = 1
+GAME_FORMAT = 2
 MAX_ROBOTS = 64
 NOT_RENAMED = "name cannot be set: a game is named after its preset or class. Leave it out."
 
+_SUCCESSORS = {
+    "action_size": "`action_space = Box(size)`, from pe_core.spaces",
+    "choices": "`action_space = Discrete(choices)`, from pe_core.spaces",
+    "plane_actions": "`action_space = Box(2, planar=True)`, from pe_core.spaces",
+    "disc_actions": "`action_space = Disc()`, from pe_core.spaces",
+    **dict.fromkeys(("model", "brakes"), "`robot = RobotModel(...)`, from pe_core.robots.models"),
+    **dict.fromkeys(("sees_all", "coasts"), "`sensor = Sensor(...)`, from pe_core.sensing.sensors"),
+    "walled": "`arena = Arena(walled=...)`, from pe_core.game",
+    "individual_terms": "`Reward(name, individual=True)` in `reward_terms`, from pe_core.terms",
+    "role_terms": "`Reward(name, role=True)` in `reward_terms`, from pe_core.terms",
+    "draws": "the method `wins(team, outcome)`",
+}
+
 G = TypeVar("G", bound="Game")
-
-
-@dataclass(frozen=True)
-class Layout:
-    """The names of an observation's features: first the (x, y) of each vector, then the scalars."""
-
-    vectors: tuple[str, ...] = ()
-    scalars: tuple[str, ...] = ()
-    axis: str = "opponent_0.position"
-    """The vector, if there is one of this name, along which the `sight` lens looks."""
-    spans: tuple[float, ...] = ()
-    """For each feature, the size from which a fuzzy rule counts it wholly positive. By default, 1."""
-
-    @property
-    def names(self) -> list[str]:
-        """One name for each feature, in order."""
-        return [f"{vector}.{axis}" for vector in self.vectors for axis in "xy"] + list(self.scalars)
 
 
 @dataclass(frozen=True)
@@ -54,65 +55,69 @@ class Arena:
     walled: bool = True
 
 
-class Reward(str):
-    """The name of a reward term, with how learners may treat it."""
-
-    individual: bool
-    """Whether it is one robot's own, rather than its team's."""
-    role: bool
-    """Whether it pays for a role's own task, rather than one that is common to all roles."""
-
-    def __new__(cls, name: str, *, individual: bool = False, role: bool = False) -> "Reward":
-        """A plain name stands for a term of the team's."""
-        term = super().__new__(cls, name)
-        term.individual, term.role = individual, role
-        return term
-
-
 class Game(Config):
     """Base of all games. Robots come first among the bodies, team by team.
 
     The methods under "Rules" are kernels (see `pe_core.kernel`). They may read numeric fields, class
-    constants and cached properties of `self`, and call its other methods.
+    constants and properties of `self`, and call its other methods and, through `super()`, its parent's.
+    Methods that `pe_core.terms` marks are its observation terms, and further reward terms.
     """
 
     rules: ClassVar[str] = ""
     """Names the family of games that share observations and actions, and so policies."""
     action_space: ClassVar[Space] = Box(2)
     robot: ClassVar[RobotModel] = POINT_MASS
+    sensor: ClassVar[Sensor] = TRUE_STATE
     arena: ClassVar[Arena] = Arena()
     scripts: ClassVar[dict[str, tuple[str, ...]]] = {}
     """Each team's scripted players, which `script` receives by position."""
     teachers: ClassVar[dict[str, str]] = {}
-    """The script that each team's learner may imitate before it explores."""
+    bootstraps: ClassVar[bool] = False
     reward_terms: ClassVar[tuple[str, ...]] = ()
+    """Names, or `Reward`s. `judge` finds each one's column by its name, as in `self.column.capture`."""
     measures: ClassVar[tuple[str, ...]] = ()
     """Names the first of an episode's `notes`, whose means are reported beside the success rate."""
-    bootstraps: ClassVar[bool] = False
-    """Whether learners value an episode's end as if play went on."""
-    coasts: ClassVar[bool] = True
-    """Whether a body that is absent from the tracks is remembered, rather than gone."""
-    sees_all: ClassVar[bool] = True
-    """Whether every robot knows the true bodies, so that the simulator may skip the tracks."""
-    compiled_in: ClassVar[tuple[str, ...]] = ()
+    compiled_in: ClassVar[tuple[str, ...]] = ("term_count",)
     """Whole numbers that the simulator takes as constants: loops unroll, but each value compiles anew."""
 
+    # Generated for each class
+    column: ClassVar[Any]
+    write_terms: ClassVar[Any]
+    pay_terms: ClassVar[Any]
+
     name: str = Field("", description="The preset or `module:Name` that this game is made from.")
-    width: float = Field(4.0, gt=0, le=1000, description="The arena along x, centred on the origin (m).")
-    height: float = Field(4.0, gt=0, le=1000, description="The arena along y (m).")
+    width: float = positive(4.0, "The arena along x, centred on the origin (m).")
+    height: float = positive(4.0, "The arena along y (m).")
     tick_s: float = Field(0.1, ge=0.01, le=1, description="The time between commands (s).")
     decision_ticks: int = Field(1, ge=1, le=100, description="Ticks for which a policy's action is held.")
-    time_limit_s: float = Field(30.0, gt=0, le=3600, description="The length of an episode at most (s).")
+    time_limit_s: float = positive(30.0, "The length of an episode at most (s).", 3600)
+
+    @classmethod
+    def __pydantic_init_subclass__(cls, **kwargs: Any) -> None:
+        """Refuse what can no longer work, and generate the terms' places and the methods that fill them."""
+        super().__pydantic_init_subclass__(**kwargs)
+        for name, successor in _SUCCESSORS.items():
+            if hasattr(cls, name) or name in cls.model_fields:
+                raise PeError(f"{cls.__name__} sets `{name}`, which games no longer have. Use {successor}.")
+        if cls.action_space.size > 3 and cls.command is Game.command:
+            raise PeError(f"{cls.__name__} must define `command`: a robot is sent 3 numbers at most.")
+        added = terms.declared(cls, rewards=True)
+        cls.reward_terms = (
+            *cls.reward_terms,
+            *(m.term for n, m in added.items() if n not in cls.reward_terms),
+        )
+        cls.column = namedtuple("Columns", cls.reward_terms, rename=True)(*range(len(cls.reward_terms)))  # type: ignore[misc]
+        cls.write_terms, cls.pay_terms = terms.observer(cls), terms.payer(cls, cls.reward_terms)
 
     # Description
 
     def team_sizes(self) -> dict[str, int]:
         """How many robots each team has. Success is the first team's."""
-        raise NotImplementedError
+        raise NotImplementedError("A game must define `team_sizes`.")
 
     def bodies(self) -> list[Body]:
         """New bodies with their sizes and top speeds, and the places of those that never move."""
-        raise NotImplementedError
+        raise NotImplementedError("A game must define `bodies`.")
 
     def roles(self, team: str) -> dict[str, int]:
         """How many robots of each kind a team has, in order. They are named after their role."""
@@ -123,34 +128,44 @@ class Game(Config):
         return [Shape()] * (len(self.bodies()) - self.robots)
 
     def layout(self, team: str) -> Layout:
-        """What `observe` writes for this team."""
-        raise NotImplementedError
+        """What `observe` writes for this team: by default, the features of the observation terms."""
+        parts = self.term_layouts(team)
+        return Layout(sum((part.vectors for part in parts), ()), sum((part.scalars for part in parts), ()))
 
     def action_meaning(self, team: str) -> list[str]:
         """What each number of an action does, with its scale. A policy fits only the same meaning."""
-        raise NotImplementedError
+        raise NotImplementedError("A game must define `action_meaning`.")
 
     def for_training(self) -> "Game":
         """The game as the trainer plays it."""
         return self
 
+    def misplaced(self) -> str:
+        """What is wrong, if a body that the settings place lies outside the arena."""
+        for name, body in list(zip(self.body_names, self.bodies(), strict=True))[self.robots :]:
+            if wall_gap(body, self.width, self.height) < -2.0 * body.radius:
+                return f"{name}, at ({body.x:g}, {body.y:g}), is outside the arena, centred on (0, 0)."
+        return ""
+
     # Rules
 
     def start(self, episode: Episode, bodies: Bodies, drives: Drives) -> None:
         """Place the bodies, which are at rest, with draws from `episode.dice`."""
-        raise NotImplementedError
+        raise NotImplementedError("A game must define `start`.")
 
     def observe(self, view: Bodies, me: int, out: Array) -> None:
-        """Write robot `me`'s observation."""
-        raise NotImplementedError
+        """Write robot `me`'s observation into `out`, which starts at zero."""
+        self.write_terms(
+            view, me, out, self.team_number(me) * (len(self.feature_offsets) // len(self.team_ends))
+        )
 
-    def script(self, player: int, view: Bodies, me: int, mind: Mind) -> Pair:  # noqa: ARG002
+    def script(self, player: int, view: Bodies, me: int, mind: Mind) -> tuple[float, ...]:  # noqa: ARG002
         """The action of scripted player number `player` of robot `me`'s team."""
         return 0.0, 0.0
 
-    def command(self, view: Bodies, me: int, mind: Mind) -> Pair:  # noqa: ARG002
-        """Turn the action that `mind` holds into the command that the robot is sent."""
-        return mind.action_0, mind.action_1
+    def command(self, view: Bodies, me: int, mind: Mind) -> tuple[float, ...]:  # noqa: ARG002
+        """Turn `mind.action` into the 2 or 3 numbers that the robot is sent; see `RobotModel`."""
+        return mind.action[0], mind.action[1], mind.action[2]
 
     def limit(self, body: Body, first: float, second: float) -> Pair:  # noqa: ARG002
         """Hold a command from outside, which `command` may not have made, to what the robot can do."""
@@ -162,7 +177,10 @@ class Game(Config):
 
     def move(self, bodies: Bodies, drives: Drives) -> None:
         """The built-in physics: advance one tick under the drives' commands."""
-        raise NotImplementedError
+        raise NotImplementedError("A game must define `move`.")
+
+    def localise(self, bodies: Bodies, drives: Drives) -> None:
+        """After a tick in any simulated world, set each robot's `slack`, if its pose is uncertain."""
 
     def touches(self, bodies: Bodies, drives: Drives, me: int) -> bool:  # noqa: ARG002
         """Whether robot `me` is in a contact that counts."""
@@ -170,7 +188,7 @@ class Game(Config):
 
     def judge(self, episode: Episode, bodies: Bodies, drives: Drives, terms: Array) -> int:
         """Add this tick's rewards to `terms`, (robots, terms). Returns RUNNING, SUCCESS or FAILURE."""
-        raise NotImplementedError
+        raise NotImplementedError("A game must define `judge`.")
 
     # Derived
 
@@ -215,16 +233,6 @@ class Game(Config):
         return self.robot_names + [f"{kind}_{kinds[:at].count(kind)}" for at, kind in enumerate(kinds)]
 
     @cached_property
-    def choices(self) -> int:
-        """Those of the action space."""
-        return self.action_space.choices
-
-    @cached_property
-    def brakes(self) -> bool:
-        """As the robot model says."""
-        return self.robot.brakes
-
-    @cached_property
     def rewards(self) -> list[Reward]:
         """One for each of `reward_terms`."""
         return [term if isinstance(term, Reward) else Reward(term) for term in self.reward_terms]
@@ -240,14 +248,46 @@ class Game(Config):
         return max(1, round(self.time_limit_s / self.tick_s))
 
     @cached_property
-    def reach(self) -> float:
-        """How far a robot senses."""
-        return UNSEEN
+    def feature_counts(self) -> list[int]:
+        """`features`, by `team_number`."""
+        return list(self.features.values())
+
+    @cached_property
+    def feature_offsets(self) -> list[int]:
+        """The places of the observation terms, team by team."""
+        for team in self.teams:
+            for name in {n for part in self.term_layouts(team) for n in part.names} - {
+                *self.layout(team).names
+            }:
+                raise PeError(
+                    f"{type(self).__name__} has its own `layout`, which leaves out the term '{name}'."
+                )
+        return [at for team in self.teams for at in terms.offsets(self.term_layouts(team))]
+
+    @cached_property
+    def team_ends(self) -> list[int]:
+        """The index after each team's last robot."""
+        return [members.stop for members in self.teams.values()]
 
     @property
     def default_opponent(self) -> str:
         """The last team's strongest scripted player."""
         return self.scripts[list(self.teams)[-1]][-1]
+
+    def term_layouts(self, team: str) -> list[Layout]:
+        """The features of each observation term."""
+        return [method.term(self, team) for method in terms.declared(type(self), rewards=False).values()]
+
+    def mind(self) -> Mind:
+        """A new one, with room for this game's action."""
+        return Mind(action=[0.0] * max(self.action_space.size, 3))
+
+    def team_number(self, me: int) -> int:
+        """A robot's team, by position. It is a kernel."""
+        number = 0
+        for team in range(len(self.team_ends) - 1):
+            number += me >= self.team_ends[team]
+        return number
 
     def wins(self, team: str, outcome: Any) -> Any:
         """Whether an outcome, or each of an array, is a success for `team`. By default there are no draws."""
@@ -267,6 +307,11 @@ class Game(Config):
             raise unknown("team", team, self.teams)
         return team or next(iter(self.teams))
 
+    def check_opponent(self, opponent: str | None) -> None:
+        """Refuse one where there is no team for it to play."""
+        if opponent is not None and len(self.teams) < 2:
+            raise PeError(f"'{self.name}' has one team, and so no opponent. Leave out '{opponent}'.")
+
     def other_team(self, team: str) -> str | None:
         """The team that `team` plays against, if any."""
         return next((other for other in self.teams if other != team), None)
@@ -284,3 +329,6 @@ class Game(Config):
     def to_json(self) -> str:
         """The text that `game_from_json` reads."""
         return json.dumps(self.to_dict())
+
+
+Game.__class_vars__.update(_SUCCESSORS)  # or Pydantic would refuse one first, and not name its successor

@@ -10,10 +10,8 @@ from typing import Any, TypeVar
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-KERNELS: list[Callable[..., Any]] = []
-
 
 def kernel(function: F) -> F:
     """Let compiled code call `function`, which itself stays plain Python."""
-    KERNELS.append(function)
+    vars(function)["is_kernel"] = True
     return function

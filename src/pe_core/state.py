@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 Pair = tuple[float, float]
+Command = tuple[float, float, float]
+"""A speed and a turn rate for a robot that steers; for any other, along x, along y, and a turn rate."""
 
 UNSEEN = 1e9
 """The age of a body that a robot knows nothing of."""
@@ -36,6 +38,11 @@ class Body:
     ax: float = 0.0  # the change of velocity over the last tick, in games that observe it
     ay: float = 0.0
     top_steering: float = 0.0  # a car's
+    mean_x: float = 0.0  # in a view: the pose when it was last sensed, with the noise averaged out
+    mean_y: float = 0.0
+    mean_yaw: float = 0.0
+    variance: float = 0.0  # of that position, on each axis
+    yaw_variance: float = 0.0
 
 
 Bodies = Sequence[Body]
@@ -54,12 +61,14 @@ class Mind:
     """A player's own state, beside its view of the bodies."""
 
     dice: Dice = field(default_factory=Dice)
-    action_0: float = 0.0  # held between decisions
-    action_1: float = 0.0
+    action: list[float] = field(default_factory=lambda: [0.0] * 3)  # held between decisions
     command_0: float = 0.0  # the last one sent
     command_1: float = 0.0
+    command_2: float = 0.0
     heading: float = 0.0  # where a wandering player is going
     heading_s: float = 0.0  # and for how much longer
+    sent: int = 0  # commands that have passed the safety filter, the latest of which are in the queue
+    queue: list[float] = field(default_factory=lambda: [0.0] * (2 * QUEUE_TICKS))
 
 
 @dataclass(slots=True)
@@ -69,6 +78,7 @@ class Drive:
     dice: Dice = field(default_factory=Dice)
     command_0: float = 0.0  # as it reaches the motors
     command_1: float = 0.0
+    command_2: float = 0.0
     from_x: float = 0.0  # where the tick began
     from_y: float = 0.0
     obstacle_overlap: float = 0.0  # squared, summed over this tick
@@ -80,6 +90,9 @@ class Drive:
     accel_share: float = 1.0
     pose_noise: float = 0.0
     track_loss: float = 0.0
+    driven: float = 0.0  # since its pose was last fixed, at the place below
+    fix_x: float = 0.0
+    fix_y: float = 0.0
     sent: int = 0
     queue: list[float] = field(default_factory=lambda: [0.0] * (2 * QUEUE_TICKS))
 

@@ -37,6 +37,8 @@ def fleet_game(
         "safety_filter": True,
         "tick_s": usual["tick_s"],
         "vary": False,
+        "localisation": [robot.localisation for robot in robots],
+        "marks": [robot.start.pose for robot in robots],
     }
     limits = {
         **{f"{team}_speed": min(base.top_speed for base in members) for team, members in teams.items()},
@@ -46,12 +48,13 @@ def fleet_game(
     defaults = {
         **{key: min(usual[key], limit) for key, limit in limits.items()},
         "capture_distance": round(usual["capture_distance"] + 2 * (radius - usual["body_radius"]), 6),
-        "vary_delay_s": round(usual["vary_delay_s"] + max(0.0, file.timeout_s - TIMEOUT_S), 6),
     }
     fields = copy(rules)  # keeps the line numbers
     refuse((("rules", key), f"A fleet cannot set `{key}` here.") for key in fields if key in fixed)
     for key, value in (defaults | fixed).items():
         fields.setdefault(key, value)
+    usual_delay_s = Pursuit.checked(fields, origin).vary_delay_s
+    fields["vary_delay_s"] = round(usual_delay_s + max(0.0, file.timeout_s - TIMEOUT_S), 6)
     game = Pursuit.checked(fields, origin)
     refuse(
         (("rules", key), f"{key} is above {limit:g}, the most that every robot can do.")

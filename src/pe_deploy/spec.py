@@ -9,13 +9,13 @@ from pydantic import Field, field_validator
 
 from pe_core.config import Config
 from pe_core.errors import unknown
-from pe_core.games.hunt.rules import MAX_OBSTACLES, Obstacle
+from pe_core.games.hunt.settings import MAX_OBSTACLES, Obstacle
+from pe_core.games.pursuit.settings import MAX_FLEET
 from pe_core.robots.localisation import Localisation
 from pe_core.robots.names import RobotName, TopicName
 from pe_deploy.profiles import PROFILES, VIRTUAL, CommandType, Profile
 
 FLEET_FORMAT = 1
-MAX_FLEET = 16
 MANUAL = "manual"
 TIMEOUT_S = 0.22
 OVERRIDABLE = ("radius", "wheel_separation", "top_speed", "top_turn", "accel")

@@ -157,6 +157,6 @@ class Watchdog:
         if self._robot.manual:
             own.age_s = max(0.0, self._beats.sender_s(now_s) - self._tracks_stamp_s)
             mind = Mind(command_0=self._sent[0], command_1=self._sent[1])
-            allowed = safe_command(game, self._view, self._me, mind, *allowed)
+            allowed = safe_command(game.limits, game.sensor, self._view, self._me, mind, allowed)
         self.limited += math.dist(allowed, self._wish) > 1e-6
         return allowed

@@ -9,7 +9,7 @@ from rclpy.node import Node
 
 from pe_core.errors import PeError
 from pe_core.game import Game
-from pe_core.state import Body, Pair
+from pe_core.state import Body
 from pe_ros import convert, topics
 from pe_ros.health import Health
 from pe_ros.node import spin_until
@@ -25,7 +25,7 @@ class LockStep:
         self._health = health
         self._patience = Patience(node, patience_s)
         self._stamp_ns = -1
-        self._commands: dict[int, Pair] = {}
+        self._commands: dict[int, tuple[float, ...]] = {}
         self._writers = [convert.TracksWriter() for _ in game.robot_names]
         self._publishers = [topics.tracks(name).publisher(node) for name in game.robot_names]
         for robot, name in enumerate(game.robot_names):
@@ -33,7 +33,7 @@ class LockStep:
 
     def exchange(
         self, stamp_ns: int, episode: int, tracks: Sequence[Mapping[str, Body]], owes: Callable[[int], bool]
-    ) -> list[Pair]:
+    ) -> list[tuple[float, ...]]:
         """Each robot's command. It also waits for every robot that `owes` something else for this step."""
         self._stamp_ns, self._commands = stamp_ns, {}
         stamp = convert.to_time(stamp_ns)

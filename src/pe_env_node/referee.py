@@ -7,11 +7,11 @@ from std_msgs.msg import String
 
 from pe_core.errors import PeError
 from pe_core.play.match import Match
-from pe_core.state import SUCCESS, Pair
+from pe_core.state import SUCCESS
 from pe_env_node.lock_step import LockStep
 from pe_env_node.recorded import Recorded
 from pe_env_node.report import Outcome, Report
-from pe_env_node.transitions import TransitionFeed
+from pe_env_node.transitions import Tracks, TransitionFeed
 from pe_env_node.views import Views
 from pe_env_node.world import World
 from pe_ros import topics
@@ -49,7 +49,7 @@ class Referee:
         self._health = Health(node)
         self._events = Events(node)
         self._robots = LockStep(node, match.game, self._health, patience_s)
-        self._feed = TransitionFeed(node, match, self._health)
+        self._feed = TransitionFeed(node, match.game, self._health)
         self._views = Views(node, match.game)
         self._recorded = Recorded(node, patience_s) if recorded else None
         self._trained = trained
@@ -66,32 +66,45 @@ class Referee:
         self._events.publish("episode_start", self._stamp_ns, episode=episode, seed=match.seed)
         self._health.values["episode"] = episode
         self._views.publish(self._stamp_ns, match.bodies)
+        self._feed.begin(episode, self._stamp_ns)
         path = [self._poses()]
         while match.running:
-            self._feed.played(match.step(self._ask_robots()))
+            tick, tracks = match.episode.tick, match.all_tracks()
+            self._feed.played(tick, tracks, match.step(self._ask_robots(tracks)))
+            self._feed.flush()
             self._elapse(1)
             if keep_path:
                 path.append(self._poses())
+        self._feed.end(match.episode.outcome, match.all_tracks())
         success, seconds = match.episode.outcome == SUCCESS, match.seconds
         if braking_ticks := match.brake():
             self._elapse(braking_ticks)
-        outcome = Outcome(episode=episode, success=success, seconds=seconds, contacts=match.episode.contacts)
+        outcome = Outcome(
+            episode=episode,
+            success=success,
+            seconds=seconds,
+            contacts=match.episode.contacts,
+            capture_distance=match.measures.get("capture_distance"),
+        )
         self._events.publish("episode_end", self._stamp_ns, **outcome.model_dump())
         self._await_recorder()
         self.report.outcomes.append(outcome)
         self.report.paths += [path] * keep_path
         return outcome
 
-    def _ask_robots(self) -> list[Pair]:
-        match = self._match
-        tracks = [match.tracks(robot) for robot in range(match.game.robots)]
+    def _ask_robots(self, tracks: Tracks) -> list[tuple[float, ...]]:
+        episode = self._match.episode
         if (self._recorded or self._trained) and self._started_s is None:
             # The first step is asked twice, so that all have found each other before its transition begins.
-            self._robots.exchange(self._stamp_ns, match.episode.index, tracks, self._feed.owes)
+            self._robots.exchange(self._stamp_ns, episode.index, tracks, lambda _: False)
             self._await_recorder()
             self._await_trainer()
-        self._feed.expect(self._stamp_ns)
-        commands = self._robots.exchange(self._stamp_ns, match.episode.index, tracks, self._feed.owes)
+        awaited = self._feed.awaited(episode.tick)
+
+        def owes(robot: int) -> bool:
+            return robot in awaited and not self._feed.has_decided(episode.tick, robot)
+
+        commands = self._robots.exchange(self._stamp_ns, episode.index, tracks, owes)
         self._await_recorder()
         if self._started_s is None:
             self._started_s = self._due_s = time.monotonic()

@@ -16,6 +16,8 @@ class Outcome(BaseModel):
     success: bool
     seconds: float
     contacts: int
+    capture_distance: float | None = None
+    """At its end, in a game in which that may vary (m)."""
 
     def describe(self) -> str:
         contacts = f", contacts: {self.contacts}" if self.contacts else ""
@@ -57,13 +59,16 @@ def summarise(outcomes: Sequence[Outcome], *, fixed_start: bool = False) -> dict
         np.array([each.seconds for each in played]),
     )
     contacts = np.array([each.contacts for each in outcomes])
-    summary = Scores(success, seconds, contacts, fixed_start=fixed_start).summary()
+    reaches = np.array([each.capture_distance for each in played if each.capture_distance])
+    measures = {"capture_distance": reaches} if len(reaches) else {}
+    summary = Scores(success, seconds, contacts, measures, fixed_start=fixed_start).summary()
     return summary if played else summary | {"success_rate": None, "ci95": None}
 
 
 def describe_scores(result: dict[str, Any]) -> list[str]:
     """Lines for a person, from what `summarise` gives."""
     episodes, wins = result["episodes"], result["episodes"] - result["failures"]
+    reach = result.get("capture_distance")
     interval = "no interval, as the starts were not drawn at random"
     if result["ci95"]:
         interval = "95% interval {:.1%} to {:.1%}".format(*result["ci95"])
@@ -75,5 +80,6 @@ def describe_scores(result: dict[str, Any]) -> list[str]:
     return [
         f"  success   {success}",
         *([f"  mean time {result['mean_success_s']:.1f} s to a success"] if result["mean_success_s"] else []),
+        *([f"  capture   at {reach:.3f} m between centres, on average"] if reach else []),
         f"  contacts  {result['contacts']}",
     ]

@@ -6,10 +6,12 @@ from sensor_msgs.msg import MultiDOFJointState
 from std_msgs.msg import UInt8MultiArray
 
 from pe_core.errors import PeError
-from pe_core.play.pilot import Decision, Pilot
+from pe_core.play.pilot import Pilot
 from pe_core.play.wire import tick_of
 from pe_core.policies.players import identity
 from pe_core.policies.policy import Policy
+from pe_core.sensing.tracker import check_room
+from pe_core.transitions import Decision
 from pe_ros import convert, topics
 from pe_ros.events import Events
 from pe_ros.health import Health
@@ -45,7 +47,7 @@ class PolicyNode:
     def on_tracks(self, message: MultiDOFJointState) -> None:
         try:
             episode, tracks = convert.read_tracks(message)
-            self._pilot.check_room(tracks)
+            check_room(self._pilot.game, tracks)
         except PeError as error:
             self._health.drop("tracks", error)
             return

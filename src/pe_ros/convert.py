@@ -2,7 +2,7 @@
 
 import math
 from array import array
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from builtin_interfaces.msg import Time
@@ -11,7 +11,6 @@ from sensor_msgs.msg import MultiDOFJointState
 from std_msgs.msg import Float64MultiArray
 
 from pe_core.game import Game
-from pe_core.play.pilot import Decision
 from pe_core.play.wire import (  # noqa: F401
     DECISION_FORMAT,
     DECISION_HEADER,
@@ -25,7 +24,8 @@ from pe_core.play.wire import (  # noqa: F401
     stamp_of,
     yaw_of,
 )
-from pe_core.state import Body, Pair
+from pe_core.state import Body
+from pe_core.transitions import Decision
 
 
 def to_time(stamp_ns: int) -> Time:
@@ -67,14 +67,14 @@ class TracksWriter:
             wrench.force.x = float(body.slack)
 
 
-def write_command(game: Game, command: Pair, twist: Twist) -> None:
+def write_command(game: Game, command: Sequence[float], twist: Twist) -> None:
     """Fill the fields that `read_command` reads."""
     check_plausible("the command", command)
     twist.linear.x = float(command[0])
     if game.robot.steers:
         twist.angular.z = float(command[1])
     else:
-        twist.linear.y = float(command[1])
+        twist.linear.y, twist.angular.z = float(command[1]), float(sum(command[2:]))
 
 
 def write_decision(stamp_ns: int, episode: int, decision: Decision) -> Float64MultiArray:

@@ -46,7 +46,7 @@ def test_files_as_people_save_them(load, content):
         (CLEAN + "width: .nan\n", "line 4.*width"),
         (CLEAN + "evaders: true\n", "line 4.*evaders"),
         (CLEAN + "name: my room\n", "line 4.*name cannot be set"),
-        (CLEAN + "format: 2\n", "format version 2"),
+        (CLEAN + "format: 3\n", "format version 3"),
         ("game: tagg\n", "tag-wide"),
         ("game:\n", "line 1.*tag-wide"),
         ("", "key: value"),

@@ -11,6 +11,7 @@ from pe_core.play.match import Match
 from pe_core.play.pilot import Pilot
 from pe_core.robots import unicycle
 from pe_core.robots.safety import safe_command
+from pe_core.sensing.tracker import Tracker
 from pe_core.state import Body, Drive, Mind
 
 GAME = pe_core.load_game("pursuit")
@@ -22,6 +23,13 @@ def view(**own):
     bodies = [replace(body, x=-1.5, y=-1.5 + 0.5 * k) for k, body in enumerate(GAME.bodies())]
     bodies[0] = replace(bodies[0], **{"x": 0.0, "y": 0.0, **own})
     return bodies
+
+
+def filtered(bodies, speed, turn):
+    tracker = Tracker(GAME, 0)
+    tracker.update(dict(zip(GAME.body_names, bodies, strict=True)))
+    tracker.view[0].age_s = bodies[0].age_s
+    return safe_command(GAME.limits, GAME.sensor, tracker.view, 0, Mind(), (speed, turn))
 
 
 @pytest.mark.parametrize(("team", "rate"), [("pure", 0.56), ("lead", 0.94)])
@@ -74,7 +82,7 @@ def test_the_filter_lets_no_policy_touch_anything(fields, aim):
 
 
 def test_the_filter_leaves_a_safe_command_alone():
-    assert safe_command(GAME, view(), 0, Mind(), 0.15, 0.1) == (0.15, 0.1)
+    assert filtered(view(), 0.15, 0.1) == (0.15, 0.1)
 
 
 def test_a_capture_that_the_filter_would_never_allow_is_refused():
@@ -83,12 +91,12 @@ def test_a_capture_that_the_filter_would_never_allow_is_refused():
 
 
 def test_the_filter_stops_a_robot_at_a_wall_or_with_no_track_of_itself():
-    assert safe_command(GAME, view(x=1.85), 0, Mind(), 0.16, 0.0) == pytest.approx((0, 0))
-    assert safe_command(GAME, view(age_s=0.4), 0, Mind(), 0.16, 1.0) == (0, 0)
+    assert filtered(view(x=1.85), 0.16, 0.0) == pytest.approx((0, 0))
+    assert filtered(view(age_s=0.4), 0.16, 1.0) == (0, 0)
 
 
 def test_beside_a_wall_the_filter_slows_a_robot_and_holds_back_only_a_turn_towards_it():
-    away, towards = (safe_command(GAME, view(x=1.8, yaw=0.8), 0, Mind(), 0.12, turn) for turn in (0.4, -0.4))
+    away, towards = (filtered(view(x=1.8, yaw=0.8), 0.12, turn) for turn in (0.4, -0.4))
     assert 0 < away[0] < 0.12
     assert away[1] == pytest.approx(0.4)
     assert towards[1] == pytest.approx(0)
@@ -100,7 +108,7 @@ def test_the_filter_never_speeds_a_robot_up(episode, speed, turn):
     match = Match(GAME, 0)
     match.begin(episode)
     speed, turn = unicycle.within_wheels(speed, turn, 0.16, 0.08)
-    safe_speed, safe_turn = safe_command(GAME, match.bodies, 0, Mind(), speed, turn)
+    safe_speed, safe_turn = filtered(match.bodies, speed, turn)
     assert 0 <= safe_speed <= speed + 1e-12
     assert safe_speed + 0.08 * abs(safe_turn) <= 0.16 + 1e-12
 

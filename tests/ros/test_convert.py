@@ -6,9 +6,8 @@ from geometry_msgs.msg import TwistStamped
 from rclpy.serialization import deserialize_message, serialize_message
 
 from pe_core import PeError, load_game
-from pe_core.play.pilot import Decision
 from pe_core.state import Body
-from pe_core.transitions import Transition
+from pe_core.transitions import Decision, Transition
 from pe_ros import convert
 
 

@@ -34,14 +34,16 @@ def command(
     width = max(len("opponent"), *map(len, result["rungs"]))
     lines = [f"{'opponent':<{width}}  success      95% interval  failures  mean time  contacts"]
     for name, rung in result["rungs"].items():
-        low, high = rung["ci95"]
+        interval = "{:6.1%} to {:6.1%}".format(*rung["ci95"]) if rung["ci95"] else "one fixed start"
         took = "-" if rung["mean_success_s"] is None else f"{rung['mean_success_s']:.1f} s"
         lines.append(
-            f"{name:<{width}}  {rung['success_rate']:7.1%}  {low:6.1%} to {high:6.1%}"
+            f"{name:<{width}}  {rung['success_rate']:7.1%}  {interval:>16}"
             f"  {rung['failures']:8}  {took:>9}  {rung['contacts']:8}"
         )
     lines.append(
         f"{result['policy']} ({result['team']}) in {result['game']}: {result['success_rate']:.1%} against"
         f" {result['opponent']}, over {episodes} episodes of seed {seed}."
     )
+    if reach := result.get("capture_distance"):
+        lines[-1] += f" The capture distance was {reach:.3f} m, on average."
     options.show(result, "\n".join(lines), as_json=as_json)

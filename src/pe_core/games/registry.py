@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from pe_core.config import import_object, parse_overrides, place_of
-from pe_core.errors import PeError, unknown
+from pe_core.errors import PeError, blaming_the_user, unknown
 from pe_core.files import read_yaml
 from pe_core.game import GAME_FORMAT, NOT_RENAMED, Game
 from pe_core.games.chase.rules import Chase
@@ -35,15 +35,19 @@ FLEET_READER = "pe_deploy.fleet:Fleet"
 """A fleet file is a GAME too. Its reader builds on this package, and so is loaded by name, as a user's is."""
 
 
-def load_game(spec: str | Path | Game, overrides: Iterable[str] = ()) -> Game:
-    """A preset, a game or fleet file, or `module:Name`, with `key=value` overrides."""
+def load_game(spec: str | Path | Game, overrides: Iterable[str] = (), **fields: Any) -> Game:
+    """A preset, a game or fleet file, or `module:Name`, with `key=value` overrides and other `fields`."""
     if isinstance(spec, Game):
         game = spec if spec.name else spec.replace(name=f"{type(spec).__module__}:{type(spec).__name__}")
     elif spec not in PRESETS and (Path(spec).is_file() or Path(spec).suffix in {".yaml", ".yml"}):
         game = _from_file(Path(spec))
     else:
         game = _named(str(spec))
-    return game.replace(**parse_overrides(overrides))
+    with blaming_the_user(f"The game '{game.name}' failed"):
+        game = game.replace(**parse_overrides(overrides) | fields)
+        if game is not spec and (problem := game.misplaced()):  # a stored game has been played, and opens
+            raise PeError(problem)
+    return game
 
 
 def game_from_json(text: str) -> Game:
@@ -93,4 +97,5 @@ def _named(name: str) -> Game:
     kind = import_object(name)
     if not (isinstance(kind, type) and issubclass(kind, Game)):
         raise PeError(f"'{name}' is not a subclass of pe_core.Game.")
-    return kind.checked({"name": name})
+    with blaming_the_user(f"The game '{name}' failed"):
+        return kind.checked({"name": name})

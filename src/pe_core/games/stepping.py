@@ -11,7 +11,6 @@ class Stepping(Game):
     """The built-in world makes each step exactly. In Gazebo the robot travels to its end as a waypoint."""
 
     arena: ClassVar[Arena] = Arena(walled=False)
-    coasts: ClassVar[bool] = False
 
     def limit(self, body: Body, first: float, second: float) -> Pair:
         """No step is longer than the game's."""

@@ -1,20 +1,16 @@
 """The referee's logic for one episode at a time, over any world and with no ROS."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import fields
-from operator import attrgetter
 
 import numpy as np
 
 from pe_core.game import Game
 from pe_core.play import steps
 from pe_core.sensing.tracks import sense
-from pe_core.state import RUNNING, Array, Body, Drive, Episode, Pair
+from pe_core.state import RUNNING, UNSEEN, Array, Body, Drive, Episode, Pair
 
 Advance = Callable[[list[Body], list[Pair]], None]
 """A world's physics: advance one tick under each robot's command, and write the bodies' new state."""
-
-_values = attrgetter(*(field.name for field in fields(Body)))  # `copy` takes five times as long
 
 
 class Match:
@@ -39,22 +35,31 @@ class Match:
         """The time played in this episode."""
         return round(self.episode.tick * self.game.tick_s, 9)
 
+    @property
+    def measures(self) -> dict[str, float]:
+        """The game's measures of this episode so far."""
+        return dict(zip(self.game.measures, self.episode.notes, strict=False))
+
     def begin(self, index: int) -> None:
         """Put the bodies at the start of episode `index`."""
         steps.begin_episode(self.game, self.episode, self.bodies, self.drives, self.seed, index)
 
     def tracks(self, robot: int) -> dict[str, Body]:
         """What a robot senses now, by name. It draws noise, so call it once a tick for each robot."""
-        viewer, drive = self.bodies[robot], self.drives[robot]
-        return {
-            name: track
-            for name, body in zip(self.game.body_names, self.bodies, strict=True)
-            if sense(body, viewer, drive, self.game.reach, track := Body(*_values(body)))
-        }
+        sense(self.game, self.bodies, self.drives[robot], robot, tracks := [Body() for _ in self.bodies])
+        return {name: t for name, t in zip(self.game.body_names, tracks, strict=True) if t.age_s < UNSEEN}
 
-    def step(self, commands: Sequence[Pair]) -> Array:
-        """Play one tick. Returns its reward terms, (robots, terms)."""
+    def all_tracks(self) -> list[dict[str, Body]]:
+        return [self.tracks(robot) for robot in range(self.game.robots)]
+
+    def step(self, commands: Sequence[Sequence[float]]) -> Array:
+        """Play one tick, with 2 or 3 numbers for each robot. Returns its reward terms, (robots, terms)."""
         self._move(commands)
+        self.game.localise(self.bodies, self.drives)
+        return self.judge()
+
+    def judge(self) -> Array:
+        """End a tick in which the bodies have moved. Returns its reward terms."""
         terms = np.zeros((self.game.robots, self.game.term_count))
         steps.end_tick(self.game, self.episode, self.bodies, self.drives, terms)
         return terms
@@ -68,12 +73,22 @@ class Match:
             ticks += 1
         return ticks
 
-    def _move(self, commands: Sequence[Pair]) -> None:
-        for robot, command in enumerate(commands):
-            steps.send(
-                self.game, self.bodies, self.drives, robot, *self.game.limit(self.bodies[robot], *command)
-            )
+    def _move(self, commands: Sequence[Sequence[float]]) -> None:
+        for robot, (first, second, *third) in enumerate(commands):
+            limited = self.game.limit(self.bodies[robot], first, second)
+            steps.send(self.game, self.bodies, self.drives, robot, (*limited, sum(third)))
         if self._advance is None:
             self.game.move(self.bodies, self.drives)
         else:
             self._advance(self.bodies, [(drive.command_0, drive.command_1) for drive in self.drives])
+
+
+def has_fixed_start(game: Game) -> bool:
+    """Whether every episode starts from the same poses. Then they are no sample of a game's starts."""
+    match, starts = Match(game, 0), set()
+    for index in range(16):
+        match.begin(index)
+        starts.add(tuple((body.x, body.y, body.yaw) for body in match.bodies))
+        if len(starts) > 1:
+            return False
+    return True

@@ -1,16 +1,21 @@
 """The steps of an episode, shared by the batched simulator, the referee and the policy node."""
 
+from typing import Any
+
 from pe_core.dice import reseed
+from pe_core.errors import PeError
 from pe_core.game import Game
 from pe_core.geometry import clip
 from pe_core.kernel import kernel
 from pe_core.state import (
+    FAILURE,
     NOTES,
     RUNNING,
+    SUCCESS,
     TIMEOUT,
-    UNSEEN,
     Array,
     Bodies,
+    Command,
     Drives,
     Episode,
     Mind,
@@ -35,43 +40,43 @@ def begin_episode(
     for me in range(game.robots):
         body, drive = bodies[me], drives[me]
         body.vx = body.vy = body.turn = body.ax = body.ay = body.age_s = 0.0
-        drive.command_0 = drive.command_1 = 0.0
+        drive.command_0 = drive.command_1 = drive.command_2 = 0.0
         drive.touching = False
         reseed(drive.dice, seed, index, 2 * me + 1)
     game.start(episode, bodies, drives)
 
 
 @kernel
-def clear_mind(mind: Mind, view: Bodies, me: int, seed: int, index: int) -> None:
+def clear_mind(mind: Mind, me: int, seed: int, index: int) -> None:
     """Forget the last episode."""
     reseed(mind.dice, seed, index, 2 * me + 2)
-    mind.action_0 = mind.action_1 = mind.command_0 = mind.command_1 = mind.heading_s = 0.0
-    for other in range(len(view)):
-        view[other].age_s = UNSEEN
+    mind.command_0 = mind.command_1 = mind.command_2 = mind.heading_s = 0.0
+    mind.sent = 0
 
 
 @kernel
-def hold(game: Game, mind: Mind, first: float, second: float) -> None:
+def hold(game: Game, mind: Mind, action: Any) -> None:
     """Take an action: a choice, or numbers that are clipped to [-1, 1]."""
-    mind.action_0, mind.action_1 = first if game.choices else clip(first, 1.0), clip(second, 1.0)
+    for k in range(min(game.action_space.size, len(action))):
+        mind.action[k] = action[k] if game.action_space.choices else clip(action[k], 1.0)
 
 
 @kernel
 def think(game: Game, player: int, view: Bodies, me: int, mind: Mind) -> None:
     """Work out this tick's command: from the script, or from the action held."""
     if player != EXTERNAL:
-        first, second = game.script(player, view, me, mind)
-        hold(game, mind, first, second)
-    mind.command_0, mind.command_1 = game.command(view, me, mind)
+        hold(game, mind, game.script(player, view, me, mind))
+    mind.command_0, mind.command_1, mind.command_2 = (game.command(view, me, mind) + (0.0,))[:3]  # noqa: RUF005
 
 
 @kernel
-def send(game: Game, bodies: Bodies, drives: Drives, me: int, first: float, second: float) -> None:
+def send(game: Game, bodies: Bodies, drives: Drives, me: int, command: Command) -> None:
     """Begin a tick for one robot, with this command."""
     drive = drives[me]
     drive.from_x, drive.from_y = bodies[me].x, bodies[me].y
     drive.obstacle_overlap = drive.robot_overlap = 0.0
-    game.actuate(drive, first, second)
+    game.actuate(drive, command[0], command[1])
+    drive.command_2 = command[2]
 
 
 @kernel
@@ -89,14 +94,17 @@ def end_tick(game: Game, episode: Episode, bodies: Bodies, drives: Drives, terms
     count_contacts(game, episode, bodies, drives)
     episode.tick += 1
     episode.outcome = game.judge(episode, bodies, drives, terms)
+    if episode.outcome not in (RUNNING, SUCCESS, FAILURE, TIMEOUT):
+        raise PeError("A game's `judge` must return RUNNING, SUCCESS or FAILURE.")
     if episode.outcome == RUNNING and episode.tick >= game.max_ticks:
         episode.outcome = TIMEOUT
+    game.pay_terms(episode, bodies, drives, terms)
 
 
 @kernel
 def at_rest(game: Game, bodies: Bodies, drives: Drives, braking_ticks: int) -> bool:
     """Whether braking is over: nothing moves, and no command is still on its way."""
-    if not game.brakes or braking_ticks >= MAX_BRAKING_TICKS:
+    if not game.robot.brakes or braking_ticks >= MAX_BRAKING_TICKS:
         return True
     for me in range(game.robots):
         body = bodies[me]

@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from pe_core.errors import PeError
+from pe_core.errors import PeError, always, check_plausible
 from pe_core.game import Game
-from pe_core.play.pilot import Decision
-from pe_core.state import Body, Pair
+from pe_core.state import Body
+from pe_core.transitions import Decision
 
 FRAME = "arena"
 NS_PER_S = 10**9
@@ -22,7 +22,6 @@ EPISODE_MARKER = "episode:"
 DECISION_FORMAT = 1
 DECISION_HEADER = ("format", "stamp_sec", "stamp_nanosec", "episode", "tick", "weights_version")
 
-_LARGEST = 1e6  # no real position or speed, and far from overflow
 _EPISODE_DIGITS = 15
 
 
@@ -53,7 +52,7 @@ def heading_of(rotation: Any) -> tuple[Any, Any]:
 def yaw_of(rotation: Any) -> float:
     """The yaw of a unit quaternion."""
     yaw, is_unit = heading_of(rotation)
-    if not _always(is_unit):
+    if not always(is_unit):
         raise PeError("a rotation is not a unit quaternion")
     return yaw
 
@@ -88,10 +87,10 @@ def read_tracks(message: Any) -> tuple[int, dict[str, Body]]:
     return episode, tracks
 
 
-def read_command(game: Game, message: Any) -> Pair:
-    """A robot that steers is sent a speed and a turn rate; any other, a vector along x and y."""
+def read_command(game: Game, message: Any) -> Any:
+    """A speed and a turn rate for a robot that steers; for any other, a `Command` of three numbers."""
     twist = getattr(message, "twist", message)
-    command = twist.linear.x, twist.angular.z if game.robot.steers else twist.linear.y
+    command = (twist.linear.x, twist.linear.y, twist.angular.z)[:: 2 if game.robot.steers else 1]
     check_plausible("the command", command)
     return command
 
@@ -108,13 +107,3 @@ def read_decision(game: Game, robot: int, message: Any) -> tuple[int, Decision]:
     return sec * NS_PER_S + nanosec, Decision(
         tick, data[len(DECISION_HEADER) : action_at], data[action_at:], version
     )
-
-
-def check_plausible(name: str, values: tuple[float, ...]) -> None:
-    """Refuse numbers that no robot could have meant."""
-    if not _always(sum(map(abs, values)) < _LARGEST):
-        raise PeError(f"{name} holds a number that is not finite, or is absurdly large")
-
-
-def _always(holds: Any) -> bool:
-    return holds if isinstance(holds, bool) else holds.all()

@@ -1,14 +1,18 @@
-"""From true bodies to one robot's tracks, and from tracks to what it remembers."""
+"""The one way from true bodies to a robot's tracks, and from its tracks to its view.
+
+The batched simulator, the nodes, transitions and bag replay all call `remember`, and then `Game.observe`.
+"""
 
 from pe_core.dice import normal, uniform
+from pe_core.game import Game
 from pe_core.geometry import distance, wrap
 from pe_core.kernel import kernel
-from pe_core.state import UNSEEN, Body, Drive
-
-COAST_S = 1.0
-"""A dropped track keeps its velocity for this long, and is then held where it is."""
+from pe_core.sensing.sensors import COAST_S
+from pe_core.state import UNSEEN, Bodies, Body, Drive
 
 YAW_NOISE_PER_M = 2.0
+_LEAST_WANDER = 5e-4
+"""How far anything is taken to move unnoticed between two tracks (m, and rad), so that no average sticks."""
 
 
 @kernel
@@ -19,38 +23,88 @@ def copy_track(source: Body, into: Body) -> None:
     into.age_s, into.slack = 0.0, source.slack
 
 
+@kernel
 def note_acceleration(body: Body, vx: float, vy: float, dt: float) -> None:
     """Work out an acceleration, which no track carries, from the velocity that a body has `dt` later."""
     body.ax, body.ay = (vx - body.vx) / dt, (vy - body.vy) / dt
 
 
 @kernel
-def sense(body: Body, viewer: Body, drive: Drive, reach: float, into: Body) -> bool:
-    """Write the viewer's track of `body`, unless it is out of reach or dropped."""
-    if drive.track_loss > 0.0 and uniform(drive.dice, 0.0, 1.0) < drive.track_loss:
-        return False
-    if body.age_s >= UNSEEN or (reach < UNSEEN and distance(body, viewer) - body.radius > reach):
-        return False
-    copy_track(body, into)
-    if drive.pose_noise > 0.0:
-        into.x += drive.pose_noise * normal(drive.dice)
-        into.y += drive.pose_noise * normal(drive.dice)
-        into.yaw = wrap(into.yaw + YAW_NOISE_PER_M * drive.pose_noise * normal(drive.dice))
-    return True
+def sense(game: Game, bodies: Bodies, drive: Drive, me: int, tracks: Bodies) -> None:
+    """Write robot `me`'s track of each body. One that is out of reach or dropped has the age `UNSEEN`."""
+    reach = game.sensor.reach
+    for index in range(len(bodies)):
+        body, track = bodies[index], tracks[index]
+        dropped = drive.track_loss > 0.0 and uniform(drive.dice, 0.0, 1.0) < drive.track_loss
+        if (
+            dropped
+            or body.age_s >= UNSEEN
+            or (reach < UNSEEN and distance(body, bodies[me]) - body.radius > reach)
+        ):
+            track.age_s = UNSEEN
+            continue
+        copy_track(body, track)
+        if drive.pose_noise > 0.0:
+            track.x += drive.pose_noise * normal(drive.dice)
+            track.y += drive.pose_noise * normal(drive.dice)
+            track.yaw = wrap(track.yaw + YAW_NOISE_PER_M * drive.pose_noise * normal(drive.dice))
 
 
 @kernel
-def coast(body: Body, viewer: Body, reach: float, dt: float) -> None:
-    """Carry a remembered body through a tick with no track.
-
-    It is forgotten only if it is a robot that may have left the viewer's reach.
-    """
-    if body.age_s >= UNSEEN:
-        return
-    body.age_s += dt
-    if body.age_s <= COAST_S:
-        body.x += body.vx * dt
-        body.y += body.vy * dt
-        body.yaw = wrap(body.yaw + body.turn * dt)
-    elif body.top_speed > 0.0 and distance(body, viewer) + body.top_speed * COAST_S > reach:
+def forget(view: Bodies) -> None:
+    """Begin an episode with no body known."""
+    for index in range(len(view)):
+        body = view[index]
+        body.x = body.y = body.yaw = body.vx = body.vy = body.turn = body.ax = body.ay = body.slack = 0.0
         body.age_s = UNSEEN
+
+
+@kernel
+def remember(game: Game, tracks: Bodies, view: Bodies, me: int) -> None:
+    """Bring robot `me`'s view a tick on, with that tick's tracks."""
+    for index in range(len(view)):
+        track, body = tracks[index], view[index]
+        if track.age_s < UNSEEN:
+            _average(game, track, body)
+            if body.age_s < UNSEEN:
+                note_acceleration(body, track.vx, track.vy, game.tick_s)
+            copy_track(track, body)
+        elif game.sensor.exact:
+            body.age_s = UNSEEN
+        elif body.age_s < UNSEEN:
+            _coast(game, body, view[me])
+
+
+@kernel
+def _average(game: Game, track: Body, body: Body) -> None:
+    """A Kalman filter on the pose, carried from track to track by the twists."""
+    noise, elapsed_s = game.sensor.noise, body.age_s + game.tick_s
+    if noise == 0.0 or body.age_s >= UNSEEN:
+        body.mean_x, body.mean_y, body.mean_yaw = track.x, track.y, track.yaw
+        body.variance, body.yaw_variance = noise * noise, (YAW_NOISE_PER_M * noise) ** 2
+        return
+    x = body.mean_x + 0.5 * (body.vx + track.vx) * elapsed_s
+    y = body.mean_y + 0.5 * (body.vy + track.vy) * elapsed_s
+    yaw = body.mean_yaw + 0.5 * (body.turn + track.turn) * elapsed_s
+    unknown = 0.125 * elapsed_s * elapsed_s * (body.top_speed > 0.0)
+    variance = body.variance + (_LEAST_WANDER + game.sensor.accel * unknown) ** 2
+    yaw_variance = body.yaw_variance + (_LEAST_WANDER + game.sensor.turn_accel * unknown) ** 2
+    gain = variance / (variance + noise * noise)
+    yaw_gain = yaw_variance / (yaw_variance + (YAW_NOISE_PER_M * noise) ** 2)
+    body.mean_x, body.mean_y = x + gain * (track.x - x), y + gain * (track.y - y)
+    body.mean_yaw = wrap(yaw + yaw_gain * wrap(track.yaw - yaw))
+    body.variance, body.yaw_variance = (1.0 - gain) * variance, (1.0 - yaw_gain) * yaw_variance
+
+
+@kernel
+def _coast(game: Game, body: Body, viewer: Body) -> None:
+    """Carry a body through a tick with no track. Only a robot that has left the reach is forgotten."""
+    body.age_s += game.tick_s
+    if body.age_s <= COAST_S:
+        body.x += body.vx * game.tick_s
+        body.y += body.vy * game.tick_s
+        body.yaw = wrap(body.yaw + body.turn * game.tick_s)
+    elif body.top_speed > 0.0 and body.age_s > game.sensor.longest_gap_s:
+        travel = body.top_speed * max(COAST_S, 2.0 * game.sensor.longest_gap_s)
+        if distance(body, viewer) + travel > game.sensor.reach:
+            body.age_s = UNSEEN

@@ -1,26 +1,27 @@
 """The batched simulator: many episodes of one game, stepped together in compiled code."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numba.core.errors import NumbaError
 
 from pe_core.dice import MAX_SEED
-from pe_core.errors import PeError, unknown
+from pe_core.errors import PeError, blaming_the_user, unknown
 from pe_core.game import Game
 from pe_core.games.registry import load_game
 from pe_core.play.steps import EXTERNAL
 from pe_core.policies.actor import checked_actions
-from pe_core.sim import batch, compiler
-from pe_core.sim.thread_pool import SharedLoop
-from pe_core.state import FAILURE, SUCCESS, TIMEOUT, Array, Drive, Episode, Mind
+from pe_core.sim import batch
+from pe_core.sim.interpreter import Interpreter
+from pe_core.sim.records import records
+from pe_core.state import FAILURE, SUCCESS, TIMEOUT, Array, Drive, Episode
 
 MAX_STATE_BYTES = 4 * 2**30
 ENDLESS = 2**62
+CHECKED_ROBOT_TICKS = 2000
 
 
 @dataclass(frozen=True)
@@ -48,39 +49,56 @@ class Step:
     """Its length so far."""
     contacts: Array
     """Its contacts so far."""
+    true_obs: dict[str, Array] = field(default_factory=dict)
+    """In a privileged `Env`, as `obs`, but of the true bodies: no range, noise or loss. For critics alone."""
+    final_true_obs: dict[str, Array] = field(default_factory=dict)
 
 
 class Env:
     """Environment `i` plays episodes `i`, `i + num_envs`, and so on, of its seed."""
 
     def __init__(
-        self, game: Game, num_envs: int = 1, seed: int = 0, *, episodes: int = ENDLESS, reuse: bool = False
+        self,
+        game: Game,
+        num_envs: int = 1,
+        seed: int = 0,
+        *,
+        episodes: int = ENDLESS,
+        reuse: bool = False,
+        privileged: bool = False,
+        backend: Any = None,
     ) -> None:
-        """Only the first `episodes` are played. With `reuse`, each step overwrites the last one's arrays."""
-        bodies = compiler.records(game.bodies())
-        seen = bodies[: 0 if game.sees_all else None]
-        drives, minds = (compiler.records([kind()] * game.robots) for kind in (Drive, Mind))
-        each = game.robots * (seen.nbytes + 8 * game.most_features) + bodies.nbytes + drives.nbytes
+        """Only the first `episodes` are played. With `reuse`, each step overwrites the last one's arrays.
+
+        If `privileged`, steps also hold what each robot would observe of the true bodies.
+        """
+        with blaming_the_user(f"The game '{game.name}' failed"):
+            bodies, features = records(game.bodies()), game.most_features
+        seen = bodies[: 0 if game.sensor.exact else None]
+        drives, minds = (records([each] * game.robots) for each in (Drive(), game.mind()))
+        each = (
+            (game.robots + 1) * (seen.nbytes + 16 * features) + bodies.nbytes + drives.nbytes + minds.nbytes
+        )
         if not 1 <= num_envs <= MAX_STATE_BYTES // each:
             raise PeError(
                 f"num_envs must be from 1 to {MAX_STATE_BYTES // each} for this game, not {num_envs}."
             )
         self.game, self.num_envs = game, num_envs
         self.state = batch.Batch(
-            episodes=np.tile(compiler.records([Episode()]), num_envs),
+            episodes=np.tile(records([Episode()]), num_envs),
             bodies=np.tile(bodies, (num_envs, 1)),
             drives=np.tile(drives, (num_envs, 1)),
             minds=np.tile(minds, (num_envs, 1)),
-            views=np.tile(seen, (num_envs, game.robots, 1)),
+            views=np.tile(seen, (num_envs, game.robots + 1, 1)),
             players=np.full((num_envs, game.robots), EXTERNAL),
-            actions=np.zeros((num_envs, game.robots, 2), np.float32),
+            actions=np.zeros((num_envs, game.robots, game.action_space.size), np.float32),
         )
         self._slices = {team: slice(members.start, members.stop) for team, members in game.teams.items()}
-        self._record = compiler.game_record(game)
-        self._advance = compiler.compiled(batch.advance, game)
-        self._loop = SharedLoop(num_envs)
-        self._episode_limit = episodes
-        self._buffers = self._new_buffers() if reuse else None
+        self._episode_limit, self._reuse, self._privileged = episodes, reuse, privileged
+        self._results = self._new_results()
+        if backend is None:
+            from pe_core.sim.cpu import Cpu as backend  # noqa: N813
+        self._backend = backend(game, self.state, self._results, partial(check_rules, game))
         self.reset(seed)
         self._begun = False  # so that the caller's first reset gives these same episodes
 
@@ -101,28 +119,27 @@ class Env:
             self.state.episodes["index"] = np.arange(-self.num_envs, 0)
         self.state.episodes["outcome"] = batch.IDLE
         self._begun = True
-        try:
-            return self._run().obs
-        except NumbaError as error:
-            raise PeError(f"The rules of '{self.game.name}' cannot be compiled.\n{error}") from error
+        start = self._run()
+        self.true_obs = start.true_obs
+        return start.obs
 
     def step(self, actions: Mapping[str, Array]) -> Step:
         """Play one decision, given (envs, agents, action size) for each team that is not scripted."""
-        size, self._begun = self.game.action_space.size, True
+        space, self._begun = self.game.action_space, True
         for team in actions.keys() - self._slices.keys():
             raise unknown("team", team, self._slices)
         for team, members in self._slices.items():
             if team in actions:
-                shape = (self.num_envs, members.stop - members.start, size)
-                checked = checked_actions(actions[team], shape, team, self.game.action_space)
-                _assign(self.state.actions[:, members, :size], checked)
+                shape = (self.num_envs, members.stop - members.start, space.size)
+                checked = checked_actions(actions[team], shape, team, space)
+                _assign(self.state.actions[:, members], checked)
             elif self.state.players[:, members.start].min() == EXTERNAL:
                 raise PeError(f"There are no actions for the {team} team, and no script plays it.")
         return self._run()
 
     def last_actions(self, team: str) -> Array:
         """The actions of the last step. A script's is its mean over the step's ticks."""
-        return self.state.actions[:, self._slices[team], : self.game.action_space.size].copy()
+        return self.state.actions[:, self._slices[team]].copy()
 
     def state_dict(self) -> dict[str, Array]:
         """A copy of every environment's state, as plain arrays named such as `bodies.x`."""
@@ -154,33 +171,57 @@ class Env:
         """(envs, obstacles, 2), their centres."""
         return _pairs(self.state.bodies[:, self.game.robots :], "x", "y")
 
-    def _new_buffers(self) -> tuple[Array, ...]:
-        agents = (self.num_envs, self.game.robots)
-        # As two blocks, malloc would give them back to the system at each step, which halves the speed.
-        observations = np.empty((2, *agents, self.game.most_features), np.float32)
-        shapes = (*agents, self.game.term_count), agents, (self.num_envs, len(self.game.measures))
-        others = [np.empty(shape, np.float32) for shape in shapes]
-        return *observations, *others, np.empty((4, self.num_envs), np.int64)
+    def _new_results(self) -> batch.Results:
+        game, agents = self.game, (self.num_envs, self.game.robots)
+        # As several blocks, malloc would give them back to the system at each step, which halves the speed.
+        obs = (2, 1 + (self._privileged and not game.sensor.exact), *agents, game.most_features)
+        shapes = obs, (*agents, game.term_count), agents, (self.num_envs, len(game.measures))
+        arrays = [np.empty(shape, np.float32) for shape in shapes]
+        return batch.Results._make([*arrays, np.empty((4, self.num_envs), np.int64)])
 
     def _run(self) -> Step:
-        obs, final_obs, terms, reward, measures, report = buffers = self._buffers or self._new_buffers()
-        self._loop.run(
-            partial(self._advance, self._record, tuple(self.state), self.seed, self._episode_limit, *buffers)
-        )
+        obs, terms, reward, measures, report = results = self._results if self._reuse else self._new_results()
+        self._backend.step(results, self.seed, self._episode_limit)
         teams, features, outcome = self._slices.items(), self.game.features, report[0]
+        observed = [
+            {team: obs[when, truth, :, members, : features[team]] for team, members in teams}
+            for truth in (0, -1)[: 1 + self._privileged]
+            for when in range(2)
+        ]
         success = outcome == SUCCESS
         return Step(
-            {team: obs[:, members, : features[team]] for team, members in teams},
-            {team: final_obs[:, members, : features[team]] for team, members in teams},
+            observed[0],
+            observed[1],
             {team: reward[:, members] for team, members in teams},
             {team: terms[:, members] for team, members in teams},
             success | (outcome == FAILURE),
             outcome == TIMEOUT,
             success,
-            self.game.wins(list(self._slices)[-1], outcome),
+            self.game.wins(next(reversed(self._slices)), outcome),
             measures,
             *report[1:],
+            *observed[2:],
         )
+
+
+def check_rules(game: Game) -> None:
+    """Play a user's game for a moment uncompiled, with every script, so that a mistake names its line."""
+    if type(game).__module__.startswith("pe_core."):
+        return
+    env = Env(game, 1 + max(map(len, game.scripts.values()), default=0), backend=Interpreter)
+    for team, scripts in game.scripts.items():
+        for at, name in enumerate(scripts):
+            env.script(team, name, at)
+    random, space = np.random.default_rng(0), game.action_space
+    draw: Any = partial(random.integers, space.choices) if space.choices else partial(random.uniform, -1, 1)
+    for _ in range(1 + CHECKED_ROBOT_TICKS // (game.robots * game.decision_ticks * env.num_envs)):
+        step = env.step({team: draw(size=env.last_actions(team).shape) for team in game.teams})
+        for team in game.teams:
+            for names, values in ((game.layout(team).names, step.final_obs), (game.reward_terms, step.terms)):
+                for at in np.flatnonzero(~np.isfinite(values[team]).all((0, 1))).tolist():
+                    raise PeError(
+                        f"The rules of '{game.name}' give '{names[at]}' a value that is not finite."
+                    )
 
 
 def make(
@@ -193,7 +234,7 @@ def make(
     **fields: Any,
 ) -> Env:
     """A batched simulator. `scripts` maps teams to scripted players; other keywords override game fields."""
-    env = Env(load_game(game).replace(**fields), num_envs, seed, reuse=reuse)
+    env = Env(load_game(game, **fields), num_envs, seed, reuse=reuse)
     for team, name in (scripts or {}).items():
         env.script(team, name)
     return env

@@ -7,6 +7,7 @@ import numpy as np
 
 from pe_core.errors import PeError
 from pe_core.game import Game
+from pe_core.play.match import has_fixed_start
 from pe_core.play.scores import Scores
 from pe_core.policies.actor import Controller
 from pe_core.policies.players import Player, Script, ladder, load_player, own_team
@@ -27,7 +28,9 @@ def play_episodes(
     actors = _seat(env, players)
     measures = np.zeros((episodes, len(game.measures)))
     named = dict(zip(game.measures, measures.T, strict=True))
-    scores = Scores(np.zeros(episodes, bool), np.zeros(episodes), np.zeros(episodes, int), named)
+    scores = Scores(
+        np.zeros(episodes, bool), np.zeros(episodes), np.zeros(episodes, int), named, has_fixed_start(game)
+    )
     obs, left = env.reset(), episodes
     while left:
         step = env.step({team: actor.act(obs[team]) for team, actor in actors.items()})
@@ -90,6 +93,7 @@ def evaluate(
     team = game.check_team(team or own_team(game, policy))
     player, other = load_player(game, team, policy), game.other_team(team)
     opponents: dict[str, Player | None] = {"none": None}
+    game.check_opponent(opponent)
     if other is not None:
         names = [opponent] if opponent else ladder(game, other)
         opponents = {name: load_player(game, other, name) for name in names}

@@ -46,7 +46,7 @@ def filtered(recording: Recording, robot: Robot) -> tuple[float | None, Array]:
     unfiltered, bodies, mind = game.replace(safety_filter=False), game.bodies(), Mind()
     index, stamps_ns, wishes = game.robot_names.index(robot.name), np.array(sorted(decisions)), []
     for stamp_ns in stamps_ns.tolist():
-        hold(game, mind, *decisions[stamp_ns].action[[0, -1]].tolist())
+        hold(game, mind, decisions[stamp_ns].action.tolist())
         wishes.append(unfiltered.command(bodies, index, mind))
     steps, sent = pairs
     player = recording.players.get(robot.name)

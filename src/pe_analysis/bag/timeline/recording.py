@@ -12,7 +12,7 @@ from pe_analysis.bag.timeline.streams import Streams, Table
 from pe_core.errors import PeError
 from pe_core.game import Game
 from pe_core.play import wire
-from pe_core.play.pilot import Decision
+from pe_core.transitions import Decision
 from pe_deploy.fleet import Fleet
 
 _REFEREES = {"episode_start", "episode_end", "stop"}

@@ -1,19 +1,36 @@
 """One car chases another on an open plane, after Liu, Ye, Yue, Dong and Zhang."""
 
 import math
+from dataclasses import replace
 from typing import ClassVar
 
 from pydantic import Field
 
+from pe_core.config import nonnegative, positive, redefault, signed
 from pe_core.dice import uniform
-from pe_core.game import Arena, Game, Layout
-from pe_core.games.hunt.rules import redefault
-from pe_core.games.hunt.scripts import wander
-from pe_core.geometry import TOLERANCE, clip, distance, wrap
+from pe_core.game import Arena, Game
+from pe_core.games.wander import wander
+from pe_core.geometry import (
+    TOLERANCE,
+    clip,
+    distance,
+    wrap,
+)
 from pe_core.robots import car
 from pe_core.robots.models import CAR, RobotModel
 from pe_core.spaces import Box, Space
-from pe_core.state import RUNNING, SUCCESS, Array, Bodies, Body, Drives, Episode, Mind, Pair
+from pe_core.state import (
+    RUNNING,
+    SUCCESS,
+    Array,
+    Bodies,
+    Body,
+    Drives,
+    Episode,
+    Mind,
+    Pair,
+)
+from pe_core.terms import Layout, feature
 
 PURSUER, EVADER = range(2)
 RANDOM, FLEE, DODGE = range(3)
@@ -35,22 +52,20 @@ class Chase(Game):
     arena: ClassVar[Arena] = Arena(walled=False)
     bootstraps: ClassVar[bool] = True  # or the reward would pay for putting the capture off
 
-    width: float = redefault("width", 60.0)
-    height: float = redefault("height", 60.0)
-    time_limit_s: float = redefault("time_limit_s", 36.0)
+    width: float = redefault(Game, "width", 60.0)
+    height: float = redefault(Game, "height", 60.0)
+    time_limit_s: float = redefault(Game, "time_limit_s", 36.0)
     wheelbase: float = Field(0.3, ge=0.1, le=10, description="Between a car's axles (m).")
-    pursuer_speed: float = Field(1.0, gt=0, le=100, description="The pursuer's constant speed (m/s).")
-    evader_speed: float = Field(0.5, gt=0, le=100, description="The evader's constant speed (m/s).")
-    pursuer_steering: float = Field(0.5, gt=0, le=1.2, description="The pursuer's steering limit (rad).")
-    evader_steering: float = Field(1.0, gt=0, le=1.2, description="The evader's steering limit (rad).")
-    capture_distance: float = Field(0.1, gt=0, description="Between rear axles, for a capture (m).")
-    dodge_distance: float = Field(
-        3.0, ge=0, description="Within this, `dodge` turns to face the pursuer (m)."
-    )
-    start_x: float = Field(0.0, description="The middle of the evader's starts, from the pursuer (m).")
-    start_y: float = Field(0.0, description="The same along y (m).")
-    start_spread: float = Field(10.0, ge=0, description="It starts within this of there, on each axis (m).")
-    capture_reward: float = Field(0.0, description="For the pursuer, on a capture.")
+    pursuer_speed: float = positive(1.0, "The pursuer's constant speed (m/s).", 100)
+    evader_speed: float = positive(0.5, "The evader's constant speed (m/s).", 100)
+    pursuer_steering: float = positive(0.5, "The pursuer's steering limit (rad).", 1.2)
+    evader_steering: float = positive(1.0, "The evader's steering limit (rad).", 1.2)
+    capture_distance: float = positive(0.1, "Between rear axles, for a capture (m).")
+    dodge_distance: float = nonnegative(3.0, "Within this, `dodge` turns to face the pursuer (m).")
+    start_x: float = signed(0.0, "The middle of the evader's starts, from the pursuer (m).")
+    start_y: float = signed(0.0, "The same along y (m).")
+    start_spread: float = nonnegative(10.0, "It starts within this of there, on each axis (m).")
+    capture_reward: float = signed(0.0, "For the pursuer, on a capture.")
 
     def team_sizes(self) -> dict[str, int]:
         """One of each."""
@@ -61,9 +76,12 @@ class Chase(Game):
         speeds, radius = (self.pursuer_speed, self.evader_speed), 0.5 * self.wheelbase
         return [Body(radius=radius, top_speed=speeds[me], top_steering=self.steering(me)) for me in range(2)]
 
-    def layout(self, team: str) -> Layout:  # noqa: ARG002
-        """The angle from its heading to the other car (rad), and how fast that changes (rad/s)."""
-        return Layout(scalars=("bearing", "bearing_rate"), spans=(0.125, 2.0))
+    def layout(self, team: str) -> Layout:
+        """With the spans of the fuzzy sets; any further feature has 1."""
+        names = super().layout(team)
+        return replace(
+            names, spans=tuple({"bearing": 0.125, "bearing_rate": 2.0}.get(n, 1.0) for n in names.names)
+        )
 
     def action_meaning(self, team: str) -> list[str]:
         """A steering angle."""
@@ -73,6 +91,7 @@ class Chase(Game):
         """A car's steering limit."""
         return self.pursuer_steering if me == PURSUER else self.evader_steering
 
+    @feature
     def bearing(self, view: Bodies, me: int) -> float:
         """From a car's heading to the other car."""
         own, other = view[me], view[1 - me]
@@ -86,12 +105,14 @@ class Chase(Game):
         bodies[EVADER].x = self.start_x + self.start_spread * uniform(episode.dice, -1.0, 1.0)
         bodies[EVADER].y = self.start_y + self.start_spread * uniform(episode.dice, -1.0, 1.0)
 
-    def observe(self, view: Bodies, me: int, out: Array) -> None:
-        """See `layout`."""
+    @feature
+    def bearing_rate(self, view: Bodies, me: int) -> float:
+        """How fast `bearing` changes (rad/s)."""
         own, other = view[me], view[1 - me]
         dx, dy = other.x - own.x, other.y - own.y
-        sweep = (dx * (other.vy - own.vy) - dy * (other.vx - own.vx)) / (dx * dx + dy * dy + TOLERANCE)
-        out[0], out[1] = self.bearing(view, me), sweep - own.turn
+        return (dx * (other.vy - own.vy) - dy * (other.vx - own.vx)) / (
+            dx * dx + dy * dy + TOLERANCE
+        ) - own.turn
 
     def script(self, player: int, view: Bodies, me: int, mind: Mind) -> Pair:
         """Steer by the angle to where the script wants to head."""
@@ -110,7 +131,7 @@ class Chase(Game):
     def command(self, view: Bodies, me: int, mind: Mind) -> Pair:
         """The car's one speed, and the turn rate that the steering gives."""
         speed = view[me].top_speed
-        return speed, car.turn_rate(speed, mind.action_0 * self.steering(me), self.wheelbase)
+        return speed, car.turn_rate(speed, mind.action[0] * self.steering(me), self.wheelbase)
 
     def limit(self, body: Body, first: float, second: float) -> Pair:
         """No car exceeds its speed or its steering limit."""
@@ -126,10 +147,10 @@ class Chase(Game):
         """The pursuer is paid for pointing at the evader, who pays it."""
         bearing = self.bearing(bodies, PURSUER)
         reward = 2.0 * math.exp(-bearing * bearing) - 1.0
-        terms[PURSUER, 0] += reward
-        terms[EVADER, 0] -= reward
+        terms[PURSUER, self.column.bearing] += reward
+        terms[EVADER, self.column.bearing] -= reward
         if distance(bodies[PURSUER], bodies[EVADER]) > self.capture_distance:
             return RUNNING
-        terms[PURSUER, 1] += self.capture_reward
-        terms[EVADER, 1] -= self.capture_reward
+        terms[PURSUER, self.column.capture] += self.capture_reward
+        terms[EVADER, self.column.capture] -= self.capture_reward
         return SUCCESS

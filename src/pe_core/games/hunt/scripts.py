@@ -1,19 +1,23 @@
 """Where scripted pursuers and evaders want to go. Each game turns a direction into its own action."""
 
-from __future__ import annotations
-
 import math
-from typing import TYPE_CHECKING
 
-from pe_core.dice import uniform
-from pe_core.geometry import FAR, clip, distance, length, trim, unit
+from pe_core.games.hunt.settings import HuntSettings
+from pe_core.geometry import (
+    FAR,
+    clip,
+    distance,
+    length,
+    trim,
+    unit,
+)
 from pe_core.kernel import kernel
-from pe_core.state import UNSEEN, Bodies, Body, Mind, Pair
-
-if TYPE_CHECKING:
-    from pe_core.games.hunt.rules import Hunt
-
-HEADINGS = tuple((math.cos(math.tau * k / 16), math.sin(math.tau * k / 16)) for k in range(16))
+from pe_core.state import (
+    UNSEEN,
+    Bodies,
+    Body,
+    Pair,
+)
 
 JANOSOV_PREDICTION = 0.8
 JANOSOV_REPULSION = 0.6
@@ -24,17 +28,7 @@ LEAST_GAP = 1e-3
 
 
 @kernel
-def wander(mind: Mind, mean_s: float, tick_s: float) -> Pair:
-    """A random heading, kept for a random time."""
-    if mind.heading_s <= 0.0:
-        mind.heading = uniform(mind.dice, -math.pi, math.pi)
-        mind.heading_s = uniform(mind.dice, 0.0, 2.0 * mean_s)
-    mind.heading_s -= tick_s
-    return math.cos(mind.heading), math.sin(mind.heading)
-
-
-@kernel
-def potential(game: Hunt, view: Bodies, me: int) -> Pair:
+def potential(game: HuntSettings, view: Bodies, me: int) -> Pair:
     """Flee down a field that falls off as one over the distance to pursuers, obstacles and walls."""
     own = view[me]
     x = WALL_REPULSION * _between_walls(own.x, 0.5 * game.width - own.radius)
@@ -62,7 +56,7 @@ def lead(own: Body, target: Body, share: float) -> Pair:
 
 
 @kernel
-def detour(game: Hunt, view: Bodies, me: int, aim: Pair, within: float) -> Pair:
+def detour(game: HuntSettings, view: Bodies, me: int, aim: Pair, within: float) -> Pair:
     """`aim`, or the tangent past the first obstacle that it would hit `within` this distance."""
     own = view[me]
     blocker, first = -1, within
@@ -86,7 +80,7 @@ def detour(game: Hunt, view: Bodies, me: int, aim: Pair, within: float) -> Pair:
 
 
 @kernel
-def _has_room(game: Hunt, view: Bodies, own: Body, beside: int, x: float, y: float) -> bool:
+def _has_room(game: HuntSettings, view: Bodies, own: Body, beside: int, x: float, y: float) -> bool:
     gap = min(0.5 * game.width - abs(x), 0.5 * game.height - abs(y))
     for index in range(game.robots, len(view)):
         other = view[index]
@@ -96,7 +90,7 @@ def _has_room(game: Hunt, view: Bodies, own: Body, beside: int, x: float, y: flo
 
 
 @kernel
-def janosov(game: Hunt, view: Bodies, me: int, target: int) -> Pair:
+def janosov(game: HuntSettings, view: Bodies, me: int, target: int) -> Pair:
     """Chase the target's predicted position, repelled by teammates (after Janosov et al. 2017)."""
     own, prey = view[me], view[target]
     apart = distance(own, prey)
@@ -115,7 +109,7 @@ def janosov(game: Hunt, view: Bodies, me: int, target: int) -> Pair:
 
 
 @kernel
-def voronoi(game: Hunt, view: Bodies, me: int, target: int) -> Pair:
+def voronoi(game: HuntSettings, view: Bodies, me: int, target: int) -> Pair:
     """Head for the middle of the edge shared with the target's Voronoi cell, which shrinks it fastest.
 
     A pursuer with no such edge, or close enough to strike, leads the target instead.

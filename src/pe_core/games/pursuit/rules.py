@@ -1,22 +1,24 @@
 """Tag on differential-drive robots, at the size and limits of a TurtleBot3 Burger."""
 
 import math
-from functools import cached_property
 from typing import ClassVar
 
-from pydantic import Field, model_validator
-
 from pe_core.dice import uniform
-from pe_core.errors import PeError
-from pe_core.game import Layout
-from pe_core.games.hunt.rules import Hunt, redefault
-from pe_core.games.hunt.scripts import HEADINGS
-from pe_core.games.pursuit import observations
-from pe_core.geometry import FAR, clip, distance, length, wall_gap, wrap
+from pe_core.games.pursuit.observations import PursuitObservations
+from pe_core.games.pursuit.settings import CONTACT_GAP, WHEEL_SKEW_SHARE
+from pe_core.games.wander import HEADINGS
+from pe_core.geometry import (
+    FAR,
+    clip,
+    distance,
+    length,
+    wall_gap,
+    wrap,
+)
 from pe_core.robots import unicycle
+from pe_core.robots.localisation import slack
 from pe_core.robots.models import DIFF_DRIVE, RobotModel
-from pe_core.robots.names import RobotName
-from pe_core.robots.safety import FORESEEN_M, FORESEEN_S, safe_command
+from pe_core.robots.safety import safe_command
 from pe_core.state import (
     QUEUE_TICKS,
     RUNNING,
@@ -32,83 +34,21 @@ from pe_core.state import (
     Pair,
 )
 
-CONTACT_GAP = 0.002
 STEER_S = 0.5
 LOOKAHEAD_STEPS = 8
 LOOKAHEAD_STEP_S = 1.5
 LOOKAHEAD_CLEARANCE = 0.03
 LOOKAHEAD_THREAT_SPEED = 0.08
-WHEEL_SKEW_SHARE = 0.2
 FLAWED_SHARE = 0.5
 """Under `vary` the other robots are flawless, since a flawless opponent is the harder one."""
 
 
-class Pursuit(Hunt):
+class Pursuit(PursuitObservations):
     """Three differential-drive robots chase a faster one among obstacles."""
 
     rules: ClassVar[str] = "pursuit"
     robot: ClassVar[RobotModel] = DIFF_DRIVE
-    sees_all: ClassVar[bool] = False
-
-    decision_ticks: int = redefault("decision_ticks", 5)
-    pursuer_speed: float = redefault("pursuer_speed", 0.16)
-    evader_speed: float = redefault("evader_speed", 0.21)
-    capture_distance: float = redefault("capture_distance", 0.4)
-    obstacles: int = redefault("obstacles", 3)
-    obstacle_radius: float = redefault("obstacle_radius", 0.2)
-    start_gap: float = redefault("start_gap", 0.05)
-    wander_s: float = redefault("wander_s", 2.0)
-    distance_reward: float = redefault("distance_reward", 0.02)
-    overlap_reward: float = redefault("overlap_reward", 100.0)
-    names: tuple[RobotName, ...] = Field((), description="The robots' names, pursuers first; or none.")
-    body_radius: float = Field(0.125, gt=0, description="The radius that a robot sweeps (m).")
-    half_track: float = Field(0.08, gt=0, description="Half the distance between the wheels (m).")
-    top_turn: float = Field(2.0, gt=0, le=20, description="The top turn rate (rad/s).")
-    accel: float = Field(1.0, gt=0, description="The base's limit on acceleration and braking (m/s^2).")
-    turn_accel: float = Field(8.0, gt=0, description="The base's limit on turning acceleration (rad/s^2).")
-    sensing_range: float | None = Field(
-        None, gt=0, description="How far tracks reach (m); null for no limit."
-    )
-    delay_s: float = Field(0.0, ge=0, description="From a command to the wheels (s).")
-    pose_noise: float = Field(0.0, ge=0, description="The standard deviation of a track's position (m).")
-    track_loss: float = Field(0.0, ge=0, le=0.9, description="The chance that a track is dropped in a tick.")
-    wheel_gain: float = Field(1.0, gt=0, le=2, description="True wheel speed over commanded.")
-    vary: bool = Field(
-        False, description="Draw the `vary_` flaws for each robot and episode, as training does."
-    )
-    vary_delay_s: float = Field(0.2, ge=0, description="Up to this much more delay (s).")
-    vary_pose_noise: float = Field(0.01, ge=0, description="Up to this much more pose noise (m).")
-    vary_track_loss: float = Field(0.1, ge=0, le=0.9, description="Up to this much more track loss.")
-    vary_wheel_gain: float = Field(0.1, ge=0, le=0.5, description="Up to this share more or less wheel gain.")
-    vary_accel: float = Field(0.5, ge=0, le=0.9, description="Up to this share less acceleration.")
-    safety_filter: bool = Field(True, description="Filter every command. Turn it off only to study the game.")
-    clearance: float = Field(
-        0.015, ge=0.005, description="The gap that the filter keeps beyond pose error (m)."
-    )
-
-    @model_validator(mode="after")
-    def _is_playable(self) -> "Pursuit":
-        if self.names and not len(self.names) == len(set(self.names)) == self.robots:
-            raise PeError(f"names must hold {self.robots} different names, one for each robot.")
-        if self.worst_delay_s > (longest := (QUEUE_TICKS - 2) * self.tick_s):
-            raise PeError(f"delay_s and vary_delay_s add up to more than the limit of {longest:g} s.")
-        wider = self.safety_filter * self.pursuer_speed * self.unforeseen_s
-        if self.capture_distance <= (least := 2 * self.body_radius + self.margin + wider):
-            raise PeError(
-                f"capture_distance must exceed {least:.3f} m, the nearest that robots may safely come."
-            )
-        stopping = 2 * self.fastest * (self.worst_delay_s + self.horizon_s)
-        if self.reach < (least := self.body_radius + self.margin + stopping):
-            raise PeError(f"sensing_range must be {least:.2f} m or more, for robots to stop in time.")
-        return self
-
-    def bodies(self) -> list[Body]:
-        """Robots, then obstacles."""
-        return self.hunt_bodies(self.body_radius, self.body_radius)
-
-    def layout(self, team: str) -> Layout:
-        """The nearest few of each kind, in the robot's own frame."""
-        return observations.layout(team == "pursuer")
+    measures: ClassVar[tuple[str, ...]] = ("capture_distance",)
 
     def action_meaning(self, team: str) -> list[str]:
         """Forward speed and turn rate."""
@@ -119,54 +59,29 @@ class Pursuit(Hunt):
         """With the robots' flaws varied."""
         return self.replace(vary=True)
 
-    @cached_property
-    def robot_names(self) -> list[str]:
-        """As given, or else numbered within each team."""
-        return list(self.names) or super().robot_names
-
-    @cached_property
-    def reach(self) -> float:
-        """How far a robot senses."""
-        return self.sensing_range or UNSEEN
-
-    # The filter allows for all that training varies, whether or not `vary` is on.
-
-    @cached_property
-    def worst_delay_s(self) -> float:
-        """The longest that a command may take to reach the wheels."""
-        return self.delay_s + self.vary_delay_s
-
-    @cached_property
-    def worst_gain(self) -> float:
-        """The most that the wheels may outrun a command."""
-        return max(1.0, self.wheel_gain * (1.0 + self.vary_wheel_gain))
-
-    @cached_property
-    def fastest(self) -> float:
-        """The highest speed that any robot may reach."""
-        return self.worst_gain * max(self.pursuer_speed, self.evader_speed)
-
-    @cached_property
-    def unforeseen_s(self) -> float:
-        """For how long commands already on their way may turn and carry a robot in any direction."""
-        return max(self.worst_delay_s - min(FORESEEN_S, FORESEEN_M / self.fastest), 0.0)
-
-    @cached_property
-    def horizon_s(self) -> float:
-        """A tick, and the stopping distance over the speed under the weakest brakes."""
-        return 2 * self.tick_s + 0.5 * self.fastest / (self.accel * (1.0 - self.vary_accel))
-
-    @cached_property
-    def margin(self) -> float:
-        """The gap that the filter keeps, as the tracks show it."""
-        return self.clearance + 3.0 * max(self.pose_noise, self.vary_pose_noise + self.vary * self.pose_noise)
-
     def start(self, episode: Episode, bodies: Bodies, drives: Drives) -> None:
-        """Uniform places and headings, and each robot's flaws."""
+        """Uniform places and headings, or the marks, and each robot's flaws."""
         self.place(bodies, episode.dice)
+        episode.notes[0] = self.capture_distance
         for me in range(self.robots):
-            bodies[me].yaw = uniform(episode.dice, -math.pi, math.pi)
-            self.draw_flaws(drives[me])
+            body, drive = bodies[me], drives[me]
+            body.yaw = uniform(episode.dice, -math.pi, math.pi)
+            if self.on_marks:
+                body.x, body.y, body.yaw = self.start_poses[me]
+            drive.fix_x, drive.fix_y, drive.driven = body.x, body.y, 0.0
+            body.slack = self.pose_sources[me][0] if self.is_fleet else 0.0
+            self.draw_flaws(drive)
+
+    def localise(self, bodies: Bodies, drives: Drives) -> None:
+        """A fleet's robots are widened as its referee would widen them."""
+        for me in range(self.robots * self.is_fleet):
+            body, drive = bodies[me], drives[me]
+            pose_error, heading_error, drift, fix_every = self.pose_sources[me]
+            drive.driven += length(body.x - drive.from_x, body.y - drive.from_y)
+            if drive.driven > fix_every:
+                drive.fix_x, drive.fix_y, drive.driven = body.x, body.y, 0.0
+            from_fix = length(body.x - drive.fix_x, body.y - drive.fix_y)
+            body.slack = slack(pose_error, heading_error, drift, drive.driven, from_fix)
 
     def draw_flaws(self, drive: Drive) -> None:
         """Empty the command queue, and set this episode's delay, noise, loss, gains and acceleration."""
@@ -182,10 +97,6 @@ class Pursuit(Hunt):
         skew = WHEEL_SKEW_SHARE * uniform(dice, -on, on)
         drive.left_gain = self.wheel_gain * (1.0 + self.vary_wheel_gain * (common - skew))
         drive.right_gain = self.wheel_gain * (1.0 + self.vary_wheel_gain * (common + skew))
-
-    def observe(self, view: Bodies, me: int, out: Array) -> None:
-        """See `layout`."""
-        observations.observe(self, view, me, out)
 
     def script(self, player: int, view: Bodies, me: int, mind: Mind) -> Pair:
         """Steer to the script's aim."""
@@ -231,9 +142,13 @@ class Pursuit(Hunt):
     def command(self, view: Bodies, me: int, mind: Mind) -> Pair:
         """Scale the action to the wheels, and filter it."""
         top = view[me].top_speed
-        speed, turn = 0.5 * (mind.action_0 + 1.0) * top, mind.action_1 * self.top_turn
+        speed, turn = 0.5 * (mind.action[0] + 1.0) * top, mind.action[1] * self.top_turn
         speed, turn = unicycle.within_wheels(speed, turn, top, self.half_track)
-        return safe_command(self, view, me, mind, speed, turn) if self.safety_filter else (speed, turn)
+        return (
+            safe_command(self.limits, self.sensor, view, me, mind, (speed, turn))
+            if self.safety_filter
+            else (speed, turn)
+        )
 
     def limit(self, body: Body, first: float, second: float) -> Pair:
         """No wheel exceeds the top speed."""
@@ -265,12 +180,17 @@ class Pursuit(Hunt):
                 gap = min(gap, distance(own, bodies[index]) - own.radius - bodies[index].radius)
         return gap < CONTACT_GAP
 
-    def judge(self, episode: Episode, bodies: Bodies, drives: Drives, terms: Array) -> int:  # noqa: ARG002
-        """A capture is a near approach."""
+    def judge(self, episode: Episode, bodies: Bodies, drives: Drives, terms: Array) -> int:
+        """A capture is a near approach. The capture distance of the pair nearest to one is noted."""
+        least, target = FAR, 0
         for evader in range(self.pursuers, self.robots):
             for me in range(self.pursuers):
-                if distance(bodies[me], bodies[evader]) < self.capture_distance:
-                    self.pay_capture(bodies, evader, terms)
-                    return SUCCESS
+                reach = self.capture_reach(bodies[me], bodies[evader])
+                short = distance(bodies[me], bodies[evader]) - reach
+                if least >= 0.0 and short < least:
+                    least, target, episode.notes[0] = short, evader, reach
+        if least < 0.0:
+            self.pay_capture(bodies, target, terms)
+            return SUCCESS
         self.pay_tick(bodies, drives, terms)
         return RUNNING

@@ -5,50 +5,58 @@ from typing import ClassVar
 
 from pydantic import Field
 
-from pe_core.game import Layout
-from pe_core.games.hunt.rules import Hunt, redefault
-from pe_core.games.hunt.scripts import HEADINGS
-from pe_core.geometry import FAR, clip, comes_within, limit_length
-from pe_core.kernel import kernel
+from pe_core.config import positive, redefault
+from pe_core.games.hunt.rules import Hunt
+from pe_core.games.tag.observations import TagObservations
+from pe_core.games.wander import HEADINGS
+from pe_core.geometry import (
+    FAR,
+    clip,
+    comes_within,
+    limit_length,
+)
 from pe_core.robots.point_mass import accelerate
 from pe_core.spaces import Disc, Space
-from pe_core.state import RUNNING, SUCCESS, Array, Bodies, Body, Drives, Episode, Mind, Pair
+from pe_core.state import (
+    RUNNING,
+    SUCCESS,
+    Array,
+    Bodies,
+    Body,
+    Drives,
+    Episode,
+    Mind,
+    Pair,
+)
 
 LOOKAHEAD_STEPS = 6
 
 
-class Tag(Hunt):
+class Tag(TagObservations):
     """Three slow point masses chase a fast one in a walled square."""
 
     rules: ClassVar[str] = "tag"
     action_space: ClassVar[Space] = Disc()
     compiled_in: ClassVar[tuple[str, ...]] = (
-        "pursuers",
-        "robots",
-        "all_obstacles",
-        "decision_ticks",
-        "sees_all",
-        "brakes",
-        "choices",
-        "term_count",
-        "most_features",
+        *("pursuers", "robots", "all_obstacles", "decision_ticks", "term_count", "most_features"),
+        *("team_ends", "feature_counts", "feature_offsets"),
     )
 
-    width: float = redefault("width", 1.0)
-    height: float = redefault("height", 1.0)
-    time_limit_s: float = redefault("time_limit_s", 3.0)
-    pursuer_speed: float = redefault("pursuer_speed", 1.0)
-    evader_speed: float = redefault("evader_speed", 1.3)
-    capture_distance: float = redefault("capture_distance", 0.125)
-    obstacles: int = redefault("obstacles", 2)
-    obstacle_radius: float = redefault("obstacle_radius", 0.05)
-    wander_s: float = redefault("wander_s", 0.2)
-    distance_reward: float = redefault("distance_reward", 0.5)
-    overlap_reward: float = redefault("overlap_reward", 25.0)
-    pursuer_radius: float = Field(0.075, gt=0, description="A pursuer's radius (m).")
-    evader_radius: float = Field(0.05, gt=0, description="An evader's radius (m).")
-    pursuer_accel: float = Field(3.0, gt=0, description="A pursuer's top acceleration (m/s^2).")
-    evader_accel: float = Field(4.0, gt=0, description="An evader's top acceleration (m/s^2).")
+    width: float = redefault(Hunt, "width", 1.0)
+    height: float = redefault(Hunt, "height", 1.0)
+    time_limit_s: float = redefault(Hunt, "time_limit_s", 3.0)
+    pursuer_speed: float = redefault(Hunt, "pursuer_speed", 1.0)
+    evader_speed: float = redefault(Hunt, "evader_speed", 1.3)
+    capture_distance: float = redefault(Hunt, "capture_distance", 0.125)
+    obstacles: int = redefault(Hunt, "obstacles", 2)
+    obstacle_radius: float = redefault(Hunt, "obstacle_radius", 0.05)
+    wander_s: float = redefault(Hunt, "wander_s", 0.2)
+    distance_reward: float = redefault(Hunt, "distance_reward", 0.5)
+    overlap_reward: float = redefault(Hunt, "overlap_reward", 25.0)
+    pursuer_radius: float = positive(0.075, "A pursuer's radius (m).")
+    evader_radius: float = positive(0.05, "An evader's radius (m).")
+    pursuer_accel: float = positive(3.0, "A pursuer's top acceleration (m/s^2).")
+    evader_accel: float = positive(4.0, "An evader's top acceleration (m/s^2).")
     damping: float = Field(
         0.75, ge=0, lt=1, description="The share of its velocity that a body keeps a tick."
     )
@@ -56,16 +64,6 @@ class Tag(Hunt):
     def bodies(self) -> list[Body]:
         """Robots, then obstacles."""
         return self.hunt_bodies(self.pursuer_radius, self.evader_radius)
-
-    def layout(self, team: str) -> Layout:
-        """Its own state, then all others relative to it, nearest first, in the arena's axes."""
-        own = len(self.teams[team])
-        others = [f"opponent_{k}" for k in range(self.robots - own)] + [
-            f"teammate_{k}" for k in range(own - 1)
-        ]
-        moving = [f"{other}.{part}" for other in others for part in ("position", "velocity")]
-        still = [f"obstacle_{k}.position" for k in range(self.all_obstacles)]
-        return Layout(("position", "velocity", *moving, *still))
 
     def action_meaning(self, team: str) -> list[str]:
         """An acceleration in the unit disc."""
@@ -75,17 +73,6 @@ class Tag(Hunt):
     def start(self, episode: Episode, bodies: Bodies, drives: Drives) -> None:  # noqa: ARG002
         """Uniform places with no overlap."""
         self.place(bodies, episode.dice)
-
-    def observe(self, view: Bodies, me: int, out: Array) -> None:
-        """See `layout`."""
-        own = view[me]
-        out[0], out[1], out[2], out[3] = own.x, own.y, own.vx, own.vy
-        opponents = self.other_side(me)
-        _list_by_distance(view, me, opponents, out, 4, True)
-        _list_by_distance(view, me, self.own_side(me), out, 4 + 4 * (opponents[1] - opponents[0]), True)
-        _list_by_distance(
-            view, me, (self.robots, self.robots + self.all_obstacles), out, 4 * self.robots, False
-        )
 
     def script(self, player: int, view: Bodies, me: int, mind: Mind) -> Pair:
         """Full acceleration along the script's aim."""
@@ -138,28 +125,3 @@ class Tag(Hunt):
                     return SUCCESS
         self.pay_tick(bodies, drives, terms)
         return RUNNING
-
-
-@kernel
-def _list_by_distance(
-    view: Bodies, me: int, group: tuple[int, int], out: Array, at: int, moving: bool
-) -> None:
-    """Write a range of bodies from `at` on, nearest first.
-
-    Each one's place is counted, where a search would take branches that the processor cannot foresee.
-    """
-    own = view[me]
-    x, y, vx, vy = own.x, own.y, own.vx, own.vy
-    for index in range(group[0], group[1]):
-        if index != me:
-            body = view[index]
-            dx, dy = body.x - x, body.y - y
-            span, nearer = dx * dx + dy * dy, 0
-            for other in range(group[0], group[1]):
-                if other != index and other != me:
-                    ex, ey = view[other].x - x, view[other].y - y
-                    nearer += ex * ex + ey * ey <= span if other < index else ex * ex + ey * ey < span
-            place = at + (4 if moving else 2) * nearer
-            out[place], out[place + 1] = dx, dy
-            if moving:
-                out[place + 2], out[place + 3] = body.vx - vx, body.vy - vy
