@@ -4,11 +4,10 @@ import math
 from collections.abc import Mapping
 
 from pe_core.geometry import clip, wrap
-from pe_core.robots.safety import safe_command
-from pe_core.sensing.tracks import copy_track
-from pe_core.state import UNSEEN, Body, Mind, Pair
+from pe_core.state import Body, Pair
 from pe_deploy.fleet import Fleet
 from pe_deploy.localisation.odometry import LINK_TIMEOUT_S, Odometry, Planar
+from pe_deploy.manual import ManualDrive
 from pe_deploy.pulse import Pulse
 from pe_deploy.signals import Heartbeat, Status
 
@@ -35,7 +34,8 @@ class Watchdog:
         self._robot, self._game, self._digest = fleet.robot(name), fleet.game, fleet.digest()
         self._me = fleet.game.robot_names.index(name)
         self._timeout_s = fleet.timeout_s
-        self._view = fleet.game.bodies()
+        self._body = fleet.game.bodies()[self._me]
+        self._person = ManualDrive(self._game, self._me)
         self._beats = Pulse()
         self._beat: Heartbeat | None = None
         self._armed_stamp_s = math.inf
@@ -63,6 +63,7 @@ class Watchdog:
         elif last and same_referee and was_fresh and not last.armed:
             self.armed, self.reason, self._armed_stamp_s = True, "", beat.stamp_s
             self._wish, self._travel_since = ZERO, 0.0
+            self._person = ManualDrive(self._game, self._me)
 
     def hear_policy(self, command: Pair, tracks_stamp_s: float, now_s: float) -> None:
         """A policy's command has the stamp of the tracks that it answers."""
@@ -75,10 +76,7 @@ class Watchdog:
     def hear_tracks(self, tracks: Mapping[str, Body], stamp_s: float, now_s: float) -> None:
         """Needed only to filter a person's commands."""
         if self._robot.name in tracks and self._is_news(stamp_s, now_s):
-            for name, body in zip(self._game.body_names, self._view, strict=True):
-                body.age_s = UNSEEN
-                if name in tracks:
-                    copy_track(tracks[name], body)
+            self._person.tracks = tracks
 
     def hear_odometry(self, odometry: Odometry, now_s: float) -> None:
         pose, last = odometry.pose, self._last_moved
@@ -113,7 +111,7 @@ class Watchdog:
             self.trip("its watchdog was frozen")
         if problems := self.problems(now_s):
             self.trip(problems[0])
-        if self._travel_since > STALL_TRAVEL + self._view[self._me].top_speed * self._game.delay_s:
+        if self._travel_since > STALL_TRAVEL + self._body.top_speed * self._game.delay_s:
             self.trip(
                 "its odometry does not follow its commands. Is it stuck, or later than rules.delay_s, or are"
                 " the topics mixed up?"
@@ -123,7 +121,7 @@ class Watchdog:
             return ZERO
         game, (speed, turn) = self._game, self._allowed(now_s)
         self._sent = speed, turn = game.limit(
-            self._view[self._me],
+            self._body,
             self._sent[0] + clip(speed - self._sent[0], game.accel * elapsed_s),
             self._sent[1] + clip(turn - self._sent[1], game.turn_accel * elapsed_s),
         )
@@ -150,13 +148,10 @@ class Watchdog:
 
     def _allowed(self, now_s: float) -> Pair:
         """The wish, forwards only and within the speed limits. A policy has filtered its own."""
-        if self._robot.manual and now_s - self._wished_s > MANUAL_HOLD_S:
-            return ZERO
-        game, own = self._game, self._view[self._me]
-        allowed = game.limit(own, max(self._wish[0], 0.0), clip(self._wish[1], game.top_turn))
+        game, let_go = self._game, self._robot.manual and now_s - self._wished_s > MANUAL_HOLD_S
+        wish = ZERO if let_go else self._wish
+        allowed = game.limit(self._body, max(wish[0], 0.0), clip(wish[1], game.top_turn))
         if self._robot.manual:
-            own.age_s = max(0.0, self._beats.sender_s(now_s) - self._tracks_stamp_s)
-            mind = Mind(command_0=self._sent[0], command_1=self._sent[1])
-            allowed = safe_command(game.limits, game.sensor, self._view, self._me, mind, allowed)
-        self.limited += math.dist(allowed, self._wish) > 1e-6
+            allowed = self._person.filtered(allowed, now_s)
+        self.limited += math.dist(allowed, wish) > 1e-6
         return allowed
