@@ -31,6 +31,7 @@ record = click.option(
     metavar="DIR",
     help="Write a bag of the run into this new folder.",
 )
+force = click.option("--force", is_flag=True, help="Replace an output file even if pe did not write it.")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object and nothing else.")
 
 

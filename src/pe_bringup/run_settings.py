@@ -22,6 +22,7 @@ class RunSettings:
     rate: float | None
     gui: bool
     picture: Path | None
+    force: bool
     record: Path | None
     train: Path | None
     algo: str | None

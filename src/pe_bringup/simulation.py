@@ -64,7 +64,7 @@ def _check(settings: RunSettings, game: Game) -> None:
     if settings.picture:
         from pe_analysis.picture import check_destination
 
-        check_destination(settings.picture)
+        check_destination(settings.picture, force=settings.force)
     if settings.record:
         from pe_analysis.bag import writer
 

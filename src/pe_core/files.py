@@ -17,11 +17,16 @@ MAX_YAML_VALUES = 50_000
 PARTIAL_SUFFIX = ".partial"
 
 
+def scratch_path(path: Path) -> Path:
+    """Where this process writes `path` until it is whole."""
+    return path.with_name(f".{path.stem}.{os.getpid()}{PARTIAL_SUFFIX}{path.suffix}")
+
+
 @contextmanager
 def atomic_path(path: Path) -> Iterator[Path]:
     """Yield a scratch path, with the same suffix, that replaces `path` once the block succeeds."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f".{path.stem}.{os.getpid()}{PARTIAL_SUFFIX}{path.suffix}")
+    scratch = scratch_path(path)
     try:
         yield scratch
         with scratch.open("rb") as written:

@@ -1,6 +1,8 @@
 """A bag as flat tables, in CSV or Parquet."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,10 +16,42 @@ from pe_analysis.bag.metrics.analysis import Analysis
 from pe_analysis.bag.timeline.recording import Recording
 from pe_analysis.bag.timeline.streams import Table
 from pe_core.files import atomic_path
+from pe_core.outputs import check_output
 
 TABLES_FORMAT = 1
 
 _FORMULA = r"^([=+\-@\t\r])"
+_COLUMNS = {
+    "poses": "robot,topic,time_s,log_ns,stamp_ns,x,y,yaw(,speed,turn)?",
+    "commands": "robot,topic,time_s,log_ns,stamp_ns,speed,turn",
+    "tracks": "robot,body,time_s,log_ns,stamp_ns,episode,x,y,yaw,vx,vy,turn,slack",
+    "decisions": "robot,stamp_ns,tick,weights_version,action_0,.*",
+    "episodes": "episode,success,seconds,contacts,stopped,start_s,closest,widest_gap_deg,.*,wall_clearance",
+    "events": "time_s,event,fields",
+    "replay": "robot,episode,time_s,recorded_speed,recorded_turn,replayed_speed,replayed_turn,difference",
+}
+_MAX_HEADER_BYTES = 2**20
+
+
+def is_table(name: str, path: Path) -> bool:
+    """Whether a file is that table, with the columns and the spelling that `write_table` gives it."""
+    if path.suffix.lower() == ".csv":
+        with path.open("rb") as file:
+            header = file.readline(_MAX_HEADER_BYTES).decode(errors="replace")
+        return bool(re.fullmatch('"' + _COLUMNS[name].replace(",", '","') + '"\n', header))
+    try:
+        schema = pyarrow.parquet.read_schema(path)
+    except pa.ArrowException:
+        return False
+    ours = list(schema.metadata or ()) == [b"pe_format"]
+    return ours and bool(re.fullmatch(_COLUMNS[name], ",".join(schema.names)))
+
+
+def check_folder(folder: Path, formats: Iterable[str], *, force: bool) -> None:
+    """Refuse now if any table could not be written there, or would replace another file."""
+    for name in (name for name in _COLUMNS if name != "replay"):
+        for kind in formats:
+            check_output(folder / f"{name}.{kind}", force=force, is_ours=partial(is_table, name))
 
 
 def export(recording: Recording, folder: Path, formats: Iterable[str]) -> dict[str, int]:

@@ -12,9 +12,10 @@ import numpy as np
 
 from pe_analysis.bag import info
 from pe_analysis.bag.metrics.analysis import Analysis
+from pe_analysis.bag.storage.reader import bag_name
 from pe_analysis.bag.timeline.events import Event
-from pe_core.files import write_atomic
 from pe_core.games.palette import body_colours
+from pe_core.outputs import output_path
 from pe_core.state import Array
 
 MAX_SAMPLES = 400_000
@@ -41,14 +42,15 @@ def write_report(analyses: Sequence[Analysis], destination: Path) -> None:
     runs = [
         {
             **analysis.summary,
-            "name": analysis.recording.name,
+            "name": bag_name(analysis.recording.path),
             "info": info.summarise(analysis.recording.streams.contents),
             "colours": [robot["colour"] for robot in scene["robots"]],
             "events": _notable(analysis),
         }
         for analysis, scene in zip(analyses, scenes, strict=True)
     ]
-    write_atomic(destination, pages.get_template("report.html").render(runs=runs, scenes=scenes))
+    with output_path(destination) as scratch:
+        scratch.write_bytes(pages.get_template("report.html").render(runs=runs, scenes=scenes).encode())
 
 
 def shown(value: float | None, form: str, unit: str = "", scale: float = 1.0) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import shlex
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -49,15 +50,20 @@ def info(bag: Path, as_json: bool) -> None:
 @click.option("--out", type=_FILE, help="The page. [default: NAME.html, after the bag]")
 @game_option
 @fleet_option
+@options.force
 @options.as_json
-def report(bag: Path, other: Path | None, out: Path | None, as_json: bool, **source: Any) -> None:
+def report(
+    bag: Path, other: Path | None, out: Path | None, force: bool, as_json: bool, **source: Any
+) -> None:
     """Write one HTML page that shows what happened. With OTHER, two bags side by side."""
     from pe_analysis.bag.metrics.analysis import Analysis
     from pe_analysis.bag.report import write_report
+    from pe_analysis.bag.storage.reader import bag_name
 
-    _check_out(out, ".html", ".htm")
-    analyses = [Analysis(_open(path, **source)) for path in (bag, other) if path]
-    out = out or Path("-vs-".join(analysis.recording.name for analysis in analyses) + ".html")
+    bags = [path for path in (bag, other) if path]
+    out = out or Path("-vs-".join(map(bag_name, bags)) + ".html")
+    _check_out(out, ".html", ".htm", force=force)
+    analyses = [Analysis(_open(path, **source)) for path in bags]
     write_report(analyses, out)
     first, *rest = summaries = [analysis.summary for analysis in analyses]
     result = first | {"page": str(out.absolute())} | ({"other": rest[0]} if rest else {})
@@ -71,18 +77,26 @@ def report(bag: Path, other: Path | None, out: Path | None, as_json: bool, **sou
 @click.option("--team", help="The team that it plays. [default: the game's first]")
 @click.option("--out", type=_FILE, help="Write every command, recorded and replayed, as .csv or .parquet.")
 @game_option
+@options.force
 @options.as_json
 def replay(
-    bag: Path, policy: str | None, team: str | None, out: Path | None, as_json: bool, game: str | None
+    bag: Path,
+    policy: str | None,
+    team: str | None,
+    out: Path | None,
+    force: bool,
+    as_json: bool,
+    game: str | None,
 ) -> None:
     """Run a policy over the recorded tracks, and show where its commands differ."""
     from pe_analysis.bag.replay import replay
 
-    _check_out(out, ".csv", ".parquet")
+    if out:
+        from pe_analysis.bag.export import is_table, write_table
+
+        _check_out(out, ".csv", ".parquet", force=force, is_ours=partial(is_table, "replay"))
     result, table = replay(_open(bag, game=game, every_track=True), team, policy)
     if out:
-        from pe_analysis.bag.export import write_table
-
         write_table(table, out)
     _show(result, bag_text.replay(result), as_json=as_json)
 
@@ -92,17 +106,20 @@ def replay(
 @click.option("--out", type=_FILE, help="The game file. [default: NAME-fitted.yaml, after the bag]")
 @game_option
 @fleet_option
+@options.force
 @options.as_json
-def fit(bag: Path, out: Path | None, as_json: bool, **source: Any) -> None:
+def fit(bag: Path, out: Path | None, force: bool, as_json: bool, **source: Any) -> None:
     """Estimate each robot's delay, gain and acceleration limit, and write a game to retrain with."""
     from pe_analysis.bag.fit import fit
+    from pe_analysis.bag.storage.reader import bag_name
     from pe_core.files import write_yaml
+    from pe_core.outputs import output_path
 
-    _check_out(out, ".yaml", ".yml")
-    recording = _open(bag, **source)
-    result, game = fit(recording)
-    out = out or Path(f"{recording.name}-fitted.yaml")
-    write_yaml(out, game.to_dict())
+    out = out or Path(f"{bag_name(bag)}-fitted.yaml")
+    _check_out(out, ".yaml", ".yml", force=force)
+    result, game = fit(_open(bag, **source))
+    with output_path(out) as scratch:
+        write_yaml(scratch, game.to_dict())
     retrain = f"Retrain with: pe train {shlex.quote(str(out))} --init POLICY --out DIR"
     _show(result | {"game_file": str(out.absolute())}, f"{bag_text.fit(result)}\n{retrain}", as_json=as_json)
 
@@ -117,15 +134,18 @@ def fit(bag: Path, out: Path | None, as_json: bool, **source: Any) -> None:
 )
 @game_option
 @fleet_option
+@options.force
 @options.as_json
-def export(bag: Path, out: Path | None, kind: str | None, as_json: bool, **source: Any) -> None:
+def export(bag: Path, out: Path | None, kind: str | None, force: bool, as_json: bool, **source: Any) -> None:
     """Write poses, commands, tracks, decisions, episodes and events as CSV and Parquet tables."""
-    from pe_analysis.bag.export import export
+    from pe_analysis.bag.export import check_folder, export
+    from pe_analysis.bag.storage.reader import bag_name
     from pe_core import PeError
 
+    out, formats = out or Path(f"{bag_name(bag)}-tables"), [kind] if kind else ["csv", "parquet"]
+    check_folder(out, formats, force=force)
     recording = _open(bag, every_track=True, **source)
-    out = out or Path(f"{recording.name}-tables")
-    if not (files := export(recording, out, [kind] if kind else ["csv", "parquet"])):
+    if not (files := export(recording, out, formats)):
         raise PeError(f"{bag} has no poses, commands, tracks or events to export. See `pe bag info`.")
     result = {"bag": str(bag), "folder": str(out.absolute()), "files": files, "notes": recording.notes}
     _show(result, "\n".join(f"{out / name}: {rows:,} rows" for name, rows in files.items()), as_json=as_json)
@@ -141,12 +161,15 @@ def _open(bag: Path, game: str | None, fleet: Path | None = None, *, every_track
     )
 
 
-def _check_out(out: Path | None, *suffixes: str) -> None:
-    """A slip of the hand must not write over a bag."""
-    if out and (out.suffix.lower() not in suffixes or out.name == "metadata.yaml"):
+def _check_out(out: Path, *suffixes: str, **guard: Any) -> None:
+    """Not even `--force` writes over a bag."""
+    from pe_core.outputs import check_output
+
+    if out.suffix.lower() not in suffixes or out.name == "metadata.yaml":
         raise click.BadParameter(
             f"name a {' or '.join(suffixes)} file that is no part of a bag.", param_hint="--out"
         )
+    check_output(out, **guard)
 
 
 def _show(result: dict[str, Any], text: str, *, as_json: bool) -> None:

@@ -34,6 +34,7 @@ from pe_ros.options import PATIENCE, RATE
     type=click.Path(dir_okay=False, path_type=Path),
     help="Draw the first episodes: animated in a .gif, or as paths in a .png, .svg or .pdf.",
 )
+@options.force
 @options.record
 @click.option(
     "--train",

@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from importlib import import_module
+from itertools import accumulate
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +22,7 @@ Episodes = Sequence[tuple[Array, str]]
 """Each episode's x, y and yaw, (ticks, bodies, 3), and its title."""
 
 _PANEL_INCHES = 3.8
+_FRAME_AXES = (0.03, 0.08, 0.94, 0.85)
 _COLUMNS = 3
 _FRAMES_PER_LONGEST_EPISODE = 100
 _FRAME_MS = 60
@@ -61,7 +64,7 @@ class ArenaView:
         headed = game.robots * game.robot.steers
         self._noses = [axes.plot([], [], color="white", lw=1.6, zorder=4)[0] for _ in range(headed)]
         self._title = axes.set_title(" ", fontsize=10)
-        handles = [self._discs[game.robot_names.index(f"{role}_0")] for role in game.role_sizes]
+        handles = [self._discs[end - 1] for end in accumulate(game.role_sizes.values())]
         axes.legend(
             handles,
             game.role_sizes,
@@ -84,6 +87,28 @@ class ArenaView:
             nose.set_data(
                 [x, x + 0.8 * disc.radius * math.cos(yaw)], [y, y + 0.8 * disc.radius * math.sin(yaw)]
             )
+
+
+class Viewer:
+    """Shows an episode as it is played: in a window, or as pixels."""
+
+    def __init__(self, game: Game, *, window: bool) -> None:
+        self._game, self._pyplot = game, import_module("matplotlib.pyplot") if window else None
+        self._figure = (self._pyplot.figure if self._pyplot else Figure)(figsize=(4.0, 4.48), dpi=100)
+
+    def show(self, path: Array, title: str) -> Array | None:
+        """Without a window, it returns (height, width, 3) bytes."""
+        self._figure.clear()
+        ArenaView(self._figure.add_axes(_FRAME_AXES), self._game, [path]).show(path, title)
+        if self._pyplot:
+            return self._pyplot.pause(0.001)
+        canvas = FigureCanvasAgg(self._figure)
+        canvas.draw()
+        return np.asarray(canvas.buffer_rgba())[..., :3].copy()
+
+    def close(self) -> None:
+        if self._pyplot:
+            self._pyplot.close(self._figure)
 
 
 def save_still(game: Game, episodes: Episodes, destination: Path) -> None:
@@ -122,7 +147,7 @@ def save_animation(game: Game, episodes: Episodes, destination: Path) -> None:
 def _frames(game: Game, episodes: Episodes) -> Iterator[tuple[Image.Image, int]]:
     figure = Figure(figsize=(_PANEL_INCHES, 1.1 * _PANEL_INCHES), dpi=100)
     canvas = FigureCanvasAgg(figure)
-    view = ArenaView(figure.add_axes((0.03, 0.08, 0.94, 0.85)), game, [path for path, _ in episodes])
+    view = ArenaView(figure.add_axes(_FRAME_AXES), game, [path for path, _ in episodes])
     for artist in view.artists:
         artist.set_animated(True)
     canvas.draw()

@@ -24,6 +24,12 @@ _SHOWN = 5
 _PIECE_BYTES, _LEFT_FREE_BYTES = 2**17, 2**26
 
 
+def bag_name(path: Path) -> str:
+    """What to call a bag, and the files made from it."""
+    path = path.resolve()
+    return path.name if path.is_dir() else path.parent.name if path.name == METADATA else path.stem
+
+
 def read(path: Path, contents: Contents) -> Messages:
     """Count every message of a folder or a file into `contents`, and yield those that it wants."""
     if not path.exists():

@@ -53,12 +53,6 @@ class Recording:
         self.robots = find_robots(streams)
 
     @property
-    def name(self) -> str:
-        """What to call it, and the files made from it."""
-        path = self.path.resolve()
-        return path.name if path.is_dir() else path.parent.name if path.suffix == ".yaml" else path.stem
-
-    @property
     def players(self) -> dict[str | None, events.Event]:
         """Who played each robot."""
         return {event.robot: event for event in self.events if event.event == "player"}
