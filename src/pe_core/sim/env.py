@@ -94,7 +94,7 @@ class Env:
             actions=np.zeros((num_envs, game.robots, game.action_space.size), np.float32),
         )
         self._slices = {team: slice(members.start, members.stop) for team, members in game.teams.items()}
-        self._episode_limit, self._reuse, self._privileged = episodes, reuse, privileged
+        self.episode_limit, self._reuse, self._privileged = episodes, reuse, privileged
         self._results = self._new_results()
         if backend is None:
             from pe_core.sim.cpu import Cpu as backend  # noqa: N813
@@ -181,7 +181,7 @@ class Env:
 
     def _run(self) -> Step:
         obs, terms, reward, measures, report = results = self._results if self._reuse else self._new_results()
-        self._backend.step(results, self.seed, self._episode_limit)
+        self._backend.step(results, self.seed, self.episode_limit)
         teams, features, outcome = self._slices.items(), self.game.features, report[0]
         observed = [
             {team: obs[when, truth, :, members, : features[team]] for team, members in teams}
