@@ -70,8 +70,14 @@ setup(
             "ros-std-srvs==5.5.1",
             "ros-visualization-msgs==5.5.1",
         ],
+        "torchrl": ["torchrl>=0.10"],
+        "benchmarl": ["benchmarl>=1.5"],
         "sweep": ["ray>=2.60"],
         "dev": [
+            # BenchMARL, with the TorchRL and torchvision that leave the torch of environment.yml in place.
+            "benchmarl==1.5.2",
+            "torchrl==0.11.1",
+            "torchvision==0.25.0",
             "hypothesis>=6.100",
             "import-linter==2.18",
             "mypy==2.5.0",

@@ -9,71 +9,16 @@ from typing import Any
 
 import torch
 from benchmarl.algorithms import MaddpgConfig, MappoConfig
-from benchmarl.environments.vmas.common import VmasClass
 from benchmarl.experiment import Callback, Experiment, ExperimentConfig
 from benchmarl.models import MlpConfig
 from tensordict import TensorDict
-from torchrl.data import Bounded, Composite, Unbounded
-from torchrl.envs import EnvBase, ExplorationType, set_exploration_type
+from torchrl.envs import ExplorationType, set_exploration_type
 
-import pe_core
 from contestants import rules
+from pe_core.sim.benchmarl import Task
 
 REWARD_SCALE = 0.1
 _QUIET = {"evaluation": False, "render": False, "loggers": [], "create_json": False, "max_n_frames": 10**9}
-
-
-class Tag(EnvBase):
-    """The simulator as a TorchRL environment. It restarts finished episodes itself."""
-
-    def __init__(self, envs: int, seed: int, scripts: dict[str, str]) -> None:
-        super().__init__(batch_size=[envs])
-        self._env = pe_core.make(rules.GAME, envs, seed, scripts=scripts)
-        self._obs, game = self._env.reset(), self._env.game
-        self.group_map = {
-            team: [game.robot_names[k] for k in own]
-            for team, own in game.teams.items()
-            if team not in scripts
-        }
-
-        def by_team(key: str, spec: Callable[[str, tuple[int, int]], Any]) -> Composite:
-            shapes = {team: (envs, len(own)) for team, own in self.group_map.items()}
-            specs = {team: Composite({key: spec(team, shape)}, shape=shape) for team, shape in shapes.items()}
-            return Composite(specs, shape=[envs])
-
-        self.observation_spec = by_team("observation", lambda t, shape: Unbounded((*shape, game.features[t])))
-        self.action_spec = by_team("action", lambda _, shape: Bounded(-1, 1, (*shape, 2)))
-        self.reward_spec = by_team("reward", lambda _, shape: Unbounded((*shape, 1)))
-
-    def _pack(self, obs: Any, reward: Any = None, **flags: Any) -> TensorDict:
-        data = TensorDict(
-            {name: torch.tensor(flag[:, None]) for name, flag in flags.items()}, self.batch_size
-        )
-        for team in self.group_map:
-            data[team] = TensorDict({"observation": torch.tensor(obs[team])}, obs[team].shape[:2])
-            if reward:
-                data[team, "reward"] = torch.tensor(REWARD_SCALE * reward[team][..., None])
-        return data
-
-    def _reset(self, _: TensorDict | None) -> TensorDict:
-        return self._pack(self._obs)
-
-    def _step(self, data: TensorDict) -> TensorDict:
-        step = self._env.step({team: data[team, "action"].numpy() for team in self.group_map})
-        self._obs = step.obs
-        return self._pack(
-            step.final_obs, step.reward, terminated=step.terminated, done=step.terminated | step.truncated
-        )
-
-    def _set_seed(self, _: int | None) -> None:
-        pass
-
-
-class Task(VmasClass):
-    """Its specs are read as a VMAS environment's are."""
-
-    def get_env_fun(self, num_envs: int, seed: int, **_: Any) -> Callable[[], EnvBase]:
-        return lambda: Tag(num_envs, seed, self.config["scripts"])
 
 
 class Until(Callback):
@@ -102,7 +47,7 @@ def train(
 ) -> None:
     config = ExperimentConfig.get_from_yaml()
     models = [MlpConfig([width] * 2, torch.nn.Linear, torch.nn.ReLU) for width in (rules.WIDTH, critic)]
-    task = Task("tag", {"scripts": {"evader": opponent} if opponent else {}, "max_steps": 30})
+    task = Task(rules.GAME, opponents={"evader": opponent} if opponent else {}, reward_scale=REWARD_SCALE)
     with TemporaryDirectory() as folder, suppress(StopIteration):
         vars(config).update(_QUIET, save_folder=folder, **settings)
         Experiment(task, algorithm, models[0], seed, config, models[1], [Until(done)]).run()
