@@ -21,10 +21,11 @@ from terminal import PATIENCE_S, PE, Terminal
 
 from pe_core.play import wire
 from pe_deploy.fleet import Fleet
+from pe_deploy.mock_hardware.base import Flaws
 from pe_deploy.signals import Status
-from pe_env_node.mock_hardware.base import Flaws
 from pe_env_node.mock_hardware.stage import Stage
 from pe_ros import topics, wiring
+from pe_ros.node import quiet_node
 from pe_ros.real_time import beats
 
 FLEET = """
@@ -33,9 +34,13 @@ rules: {time_limit_s: 3600, decision_ticks: 1}
 robots:
   - {name: cat, team: pursuer, profile: turtlebot3_burger, start: {x: -1.0, y: 0}, policy: "circler:Circler",
      cmd_vel_type: Twist, pose_source: mocap}
-  - {name: mouse, team: evader, profile: turtlebot3_burger, start: {x: 0.2, y: 0}, policy: manual}
+  - {name: mouse, team: evader, profile: turtlebot3_burger, start: {x: 0.2, y: 0}, policy: manual,
+     allowed_publishers: [joystick]}
 """
 _ATTEMPTS = 3
+FOREIGN_SPEED = 0.123
+"""Marks the commands that a fault itself sends a base, which are left out of `Rig.commands`."""
+
 TAPPED = {"heartbeat": topics.HEARTBEAT, "tracks": topics.tracks("cat")}
 
 
@@ -45,12 +50,12 @@ class Tap:
     def __init__(self, publisher: Any) -> None:
         self.tamper: Callable[[Any], Any] | None = None
         self.last: Any = None
-        self._publisher = publisher
+        self.publisher = publisher
 
     def publish(self, message: Any) -> None:
         if (message := self.tamper(deepcopy(message)) if self.tamper else message) is not None:
             self.last = message
-            self._publisher.publish(message)
+            self.publisher.publish(message)
 
 
 class Rig:
@@ -61,12 +66,13 @@ class Rig:
         self.node, self.folder, self.fleet = node, folder, Fleet(folder / "lab.yaml")
         self.names = self.fleet.game.robot_names
         self.stage = Stage(node, self.fleet, self.names, sim="builtin", flaws=Flaws(), seed=0, shown=False)
-        self.cat, self.mouse = self.stage.bases.values()
-        self.cat.odometries, self.cat.fixes = Tap(self.cat.odometries), Tap(self.cat.fixes)
-        self.taps = {"odometry": self.cat.odometries, "mocap": self.cat.fixes}
+        cat, mouse = self.stage.drivers.values()
+        self.cat, self.mouse = cat.base, mouse.base
+        cat.odometries, cat.fixes = Tap(cat.odometries), Tap(cat.fixes)
+        self.taps = {"odometry": cat.odometries, "mocap": cat.fixes}
         self.taps["joystick"] = Tap(topics.cmd_vel_raw("mouse").publisher(node))
         for name, topic in TAPPED.items():
-            self.taps[name] = Tap(topic.publisher(node))
+            self.taps[name] = Tap(None)
             replace(topic, name=f"/tap/{name}").latest.subscribe(node, self.taps[name].publish)
         self.joystick = TwistStamped()
         self.joystick.twist.linear.x, self.joystick.twist.angular.z = 0.1, 1.0
@@ -80,6 +86,8 @@ class Rig:
         self.clients = {name: node.create_client(Trigger, name) for name in services}
         self.terminals: dict[str, Terminal] = {}
         self._tapped = False
+        self._go_between = quiet_node("referee", "/pe")  # the watchdogs obey no other name
+        self.each_beat: Callable[[], None] = lambda: None
 
     def launch(self, *, tapped: bool | None = None) -> None:
         """Start whatever has ended. If `tapped`, the referee is heard only through this process."""
@@ -88,6 +96,8 @@ class Rig:
             if station := self.terminals.get("station"):
                 station.process.terminate()
                 self.run_until(lambda: not station.family())
+            for name, topic in TAPPED.items() if tapped else ():
+                self.taps[name].publisher = self.taps[name].publisher or topic.publisher(self._go_between)
         remaps = [word for name, topic in TAPPED.items() for word in ("-r", f"{topic.name}:=/tap/{name}")]
         referee = "pe_env_node.hardware", "lab.yaml", "--ros-args", *remaps
         lines = {name: (PE, "deploy", "lab.yaml", "--robot", name) for name in self.names}
@@ -118,6 +128,7 @@ class Rig:
         for now_s in beats(self.node):
             self.stage.step(now_s)
             self.taps["joystick"].publish(self.joystick)
+            self.each_beat()
             if done():
                 return
             if time.monotonic() > deadline:
@@ -175,7 +186,8 @@ class Rig:
             terminal.close()
 
     def _on_command(self, name: str, message: Any) -> None:
-        self.commands[name].append((time.monotonic(), *wire.read_command(self.fleet.game, message)))
+        if (command := wire.read_command(self.fleet.game, message))[0] != FOREIGN_SPEED:
+            self.commands[name].append((time.monotonic(), *command))
 
     def _on_status(self, name: str, message: Any) -> None:
         self.statuses[name] = Status.read(message.data)

@@ -19,15 +19,19 @@ from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 from circler import OBEYED, ORDER
-from fault_rig import TAPPED, Rig
+from fault_rig import FOREIGN_SPEED, TAPPED, Rig
+from geometry_msgs.msg import TwistStamped
+from sensor_msgs.msg import MultiDOFJointState
+from std_msgs.msg import String
 from std_srvs.srv import Trigger
 from terminal import spare_domain
 
 from pe_core.files import write_atomic
 from pe_core.geometry import distance, wall_gap
 from pe_core.state import Body
+from pe_deploy.signals import Heartbeat
 from pe_ros import topics
-from pe_ros.node import open_node
+from pe_ros.node import open_node, quiet_node
 
 TARGET_S = 0.3
 WATCH_S = 0.2
@@ -36,6 +40,7 @@ WATCH_S = 0.2
 CAUGHT_SENDING = "SIGSTOP of a watchdog"
 """Frozen within a publish, a process finishes it on waking. That one command must be replaced by a zero."""
 
+START_ATTEMPTS = 20  # a new referee takes a moment to hear every robot
 PUSH_M = 0.012  # at each beat, which is too little to be a jump
 
 Fault = Callable[[Rig], AbstractContextManager[float]]
@@ -127,6 +132,45 @@ def push(way: Callable[[Rig], complex], arrived: Callable[[Rig, Body], bool], ri
     yield began_s
 
 
+@contextmanager
+def start_waiting(fault: Fault, rig: Rig) -> Iterator[float]:
+    """A `pe start --wait` is typed before the fault, and afterwards the fleet is made ready for it."""
+    terminal = rig.pe("start", "--wait", "60")
+    rig.run_until(lambda: f"start_{terminal.process.pid}" in rig.node.get_node_names())
+    rig.run_for(random.uniform(0.0, 0.6))  # so that it may have found the referee, or not yet
+    with fault(rig) as began_s:
+        yield began_s
+    rig.stage.carry()
+    rig.run_until(lambda: rig.call(topics.PLACED) or terminal.process.poll() == 0)
+    status, output = rig.finish(terminal)
+    assert status == 0 or "cancelled" in output, output
+
+
+@contextmanager
+def restart(rig: Rig) -> Iterator[float]:
+    """Nobody carries the robots back, so the new referee must refuse a start."""
+    with key("station", b"\x03", rig) as began_s:
+        yield began_s
+    rig.launch()
+    rig.await_health()
+    for _ in range(START_ATTEMPTS):
+        status, output = rig.finish(rig.pe("start", "--wait", "1"))
+        if status == 0 or "--placed" in output:
+            return
+    raise TimeoutError(output)
+
+
+@contextmanager
+def intrude(name: str, topic: topics.Topic, message: Any, rig: Rig) -> Iterator[float]:
+    """A node of that name publishes at every beat. Once it has ended, the bases must come to rest."""
+    node, began_s = quiet_node(name, "/"), time.monotonic()
+    rig.each_beat = partial(topic.publisher(node).publish, message)
+    yield began_s
+    rig.each_beat = lambda: None
+    node.destroy_node()
+    rig.run_until(lambda: not any(base.body.vx or base.body.turn for base in (rig.cat, rig.mouse)))
+
+
 def _to_mouse(rig: Rig) -> complex:
     return complex(rig.mouse.body.x - rig.cat.body.x, rig.mouse.body.y - rig.cat.body.y)
 
@@ -178,6 +222,29 @@ FAULTS: dict[str, Fault] = {
     **{f"The same {stream} again and again": partial(repeat, stream) for stream in TAPPED},
     "NaN in tracks": partial(tamper, "tracks", partial(add, math.nan, lambda m: m.transforms[1].translation)),
 }
+_DRIVE = TwistStamped()
+_DRIVE.twist.linear.x = FOREIGN_SPEED
+_OLD_BEAT = Heartbeat(fleet="", stamp_s=1.0, armed=True, reason="", referee="old").model_dump_json()
+_REPLAYED = {
+    "`cmd_vel`": (topics.cmd_vel("mouse"), _DRIVE),
+    "`cmd_vel_raw`": (topics.cmd_vel_raw("cat"), _DRIVE),
+    "`/cat/tracks`": (topics.tracks("cat"), MultiDOFJointState()),
+    "`/pe/heartbeat`": (topics.HEARTBEAT, String(data=_OLD_BEAT)),
+}
+FAULTS |= {
+    **{
+        f"{name}, with a start waiting": partial(start_waiting, FAULTS[name])
+        for name in (
+            "The space bar",
+            "The space bar, on a robot",
+            "The service `/pe/stop`",
+            "NaN in odometry",
+        )
+    },
+    "Ctrl-C, a restart and `pe start`": restart,
+    **{f"A bag plays {name}": partial(intrude, "rosbag2_player", *each) for name, each in _REPLAYED.items()},
+    "An allowed joystick is used": partial(intrude, "joystick", topics.cmd_vel("mouse"), _DRIVE),
+}
 
 
 class Trial(NamedTuple):
@@ -190,7 +257,7 @@ class Trial(NamedTuple):
 
 def try_fault(rig: Rig, name: str) -> Trial:
     """Arm, cause the fault, wait for the stop, mend everything, and see that nothing moves."""
-    rig.launch(tapped=any(stream in name for stream in TAPPED))
+    rig.launch(tapped=any(f" {stream}" in name for stream in TAPPED))
     rig.arm()
     time.sleep(random.uniform(0, 0.025))  # so that faults fall anywhere within a beat
     for commands in rig.commands.values():

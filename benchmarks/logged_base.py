@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pe_core.play import wire
 from pe_deploy.fleet import Fleet
-from pe_env_node.mock_hardware.base import Flaws
+from pe_deploy.mock_hardware.base import Flaws
 from pe_env_node.mock_hardware.stage import Stage
 from pe_ros import wiring
 from pe_ros.node import open_node
@@ -17,11 +17,11 @@ if __name__ == "__main__":
     fleet, name = Fleet(Path(sys.argv[1])), sys.argv[2]
     with open_node("base", f"/{name}") as node:
         stage = Stage(node, fleet, [name], sim="builtin", flaws=Flaws(), seed=0, shown=False)
-        (base,), last = stage.bases.values(), {"command": (0.0, 0.0)}
+        (driver,), last = stage.drivers.values(), {"command": (0.0, 0.0)}
         wiring.cmd_vel(fleet.robot(name)).subscribe(
             node, lambda message: last.update(command=wire.read_command(fleet.game, message))
         )
         for now_s in beats(node):
             stage.step(now_s)
-            speed = math.hypot(base.body.vx, base.body.vy)
+            speed = math.hypot(driver.base.body.vx, driver.base.body.vy)
             print("beat", time.monotonic(), math.hypot(*last["command"]), speed, flush=True)

@@ -44,7 +44,7 @@ class Terminal:
                 stdout=log,
                 stderr=subprocess.STDOUT,
                 cwd=folder,
-                env=os.environ | {"PYTHONPATH": path},
+                env=os.environ | {"PYTHONPATH": path, "XDG_STATE_HOME": str(folder)},
             )
         os.close(slave)
 

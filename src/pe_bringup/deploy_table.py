@@ -28,6 +28,8 @@ class DeploySettings:
     noise: float
     wheel_delay: float | None
     wheel_gain: float | None
+    place_error: float | None
+    place_error_deg: float | None
     seed: int
     as_json: bool
 
@@ -75,6 +77,8 @@ def on_station(settings: DeploySettings, fleet: Fleet, report_file: Path) -> lis
             noise=settings.noise,
             wheel_delay_s=fleet.game.delay_s if settings.wheel_delay is None else settings.wheel_delay,
             wheel_gain=settings.wheel_gain or fleet.game.wheel_gain,
+            place_error=settings.place_error,
+            place_error_deg=settings.place_error_deg,
             seed=seed,
             shown=settings.gui,
         )

@@ -1,6 +1,7 @@
 """Prepares a deployment or its rehearsal, and reports on it, for `pe deploy` and `ros2 launch` alike."""
 
 import os
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from functools import partial
@@ -21,7 +22,11 @@ from pe_ros import mailbox
 
 # A node that is frozen while it holds a lock in Fast DDS's shared memory blocks all who publish to it.
 _UDP_ONLY = {"FASTDDS_BUILTIN_TRANSPORTS": "UDPv4"}
-_REHEARSAL_OPTIONS = ("auto_start", "sim", "gui", "delay", "loss", "noise", "wheel_delay", "wheel_gain")
+_REHEARSAL_OPTIONS = (
+    *("auto_start", "sim", "gui", "delay", "loss", "noise"),
+    *("wheel_delay", "wheel_gain", "place_error", "place_error_deg"),
+)
+_BUTTON_POLL_S = 0.01
 
 
 @contextmanager
@@ -53,9 +58,7 @@ def plan(**values: Any) -> Iterator[Plan]:
         button = mailbox.button(settings.robot) if settings.robot else mailbox.REFEREE
         if mailbox.is_served(button, domain):
             raise PeError(f"{settings.robot or 'A fleet'} is already deployed here, in ROS domain {domain}.")
-        listening = held.enter_context(
-            console.space_bar(partial(mailbox.post, button, b"the space bar", domain))
-        )
+        listening = held.enter_context(console.space_bar(partial(_press, button, domain)))
         stops = (
             "The space bar stops" if listening else "There is no terminal for the space bar. `pe stop` stops"
         )
@@ -65,6 +68,16 @@ def plan(**values: Any) -> Iterator[Plan]:
         yield Plan(
             processes, isolation.in_domain(environment, domain), partial(_conclude, settings, report_file)
         )
+
+
+def _press(button: str, domain: int) -> None:
+    """A node that is still starting gets the stop as soon as it listens."""
+    while True:
+        heard = mailbox.is_served(button, domain)
+        mailbox.press(button, b"the space bar", domain)
+        if heard:
+            return
+        time.sleep(_BUTTON_POLL_S)
 
 
 def _check(settings: DeploySettings, fleet: Fleet) -> None:

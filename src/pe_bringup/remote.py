@@ -2,12 +2,14 @@
 
 import os
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from typing import Any
 
 from pe_bringup import isolation
 from pe_core.errors import PeError
+from pe_deploy.signals import CANCELLED, Heartbeat
 from pe_ros import mailbox
 
 DISCOVERY_S = 8.0
@@ -31,28 +33,60 @@ def visit(name: str, *, rehearsal_only: bool) -> Iterator[Any]:
         yield node
 
 
-def start(*, placed: bool, wait_s: float) -> str:
-    """Meant for a rehearsal, this must never arm real robots that share its domain."""
-    with visit("start", rehearsal_only=True) as node:
+def start(*, placed: bool, wait_s: float, asked_s: float) -> str:
+    """`asked_s` is the monotonic time at which a person asked. Any stop after that cancels it.
+
+    Meant for a rehearsal, this must never arm real robots that share its domain.
+    """
+    stops = mailbox.Mailbox(f"{mailbox.STARTS}{uuid.uuid4().hex}", isolation.user_domain(os.environ))
+
+    def check_stops() -> None:
+        for reason in stops.drain():
+            raise PeError(f"{CANCELLED} by a later stop: {reason.decode(errors='replace')}.")
+
+    with closing(stops), visit("start", rehearsal_only=True) as node:
+        from rcl_interfaces.srv import SetParametersAtomically
+        from rclpy.parameter import Parameter
+        from std_srvs.srv import Trigger
+
         from pe_ros import topics
 
-        deadline = time.monotonic() + wait_s
+        deadline, beats = time.monotonic() + wait_s, []
+        topics.HEARTBEAT.latest.subscribe(node, lambda beat: beats.append((beat.data, time.monotonic())))
+        service = _Service(node, SetParametersAtomically, topics.REQUEST_START)
+        vouch = _Service(node, Trigger, topics.PLACED)
+
+        def found() -> bool:
+            check_stops()
+            return bool(beats) and service.is_ready() and vouch.is_ready()
+
+        _await_referee(node, found, wait_s)
+        beat, heard_s = Heartbeat.read(beats[0][0]), beats[0][1]
+        # The heartbeat's own delay makes this a little early, so it errs towards cancelling.
+        values = {"referee": beat.referee, "asked_s": beat.stamp_s - (heard_s - asked_s)}
+        parameters = [Parameter(name, value=value).to_parameter_msg() for name, value in values.items()]
         if placed:
-            _Service(node, topics.PLACED, wait_s).call()
-        service = _Service(node, topics.START, wait_s)
-        while not (answer := service.call()).success:
+            vouch.call()
+        while not (answer := service.call(parameters=parameters).result).successful:
+            if answer.reason.startswith(CANCELLED):
+                raise PeError(answer.reason)
             if time.monotonic() >= deadline:
-                raise PeError("\n  ".join(["The robots are not armed.", *answer.message.splitlines()]))
+                raise PeError("\n  ".join(["The robots are not armed.", *answer.reason.splitlines()]))
             time.sleep(_RETRY_S)
-        return answer.message
+            check_stops()
+        return answer.reason
 
 
 def stop() -> str:
     with visit("stop", rehearsal_only=False) as node:
+        from std_srvs.srv import Trigger
+
         from pe_ros import topics
 
+        service = _Service(node, Trigger, topics.STOP)
         try:
-            answer = _Service(node, topics.STOP).call()
+            _await_referee(node, service.is_ready)
+            answer = service.call()
         except PeError as error:
             raise PeError(f"{error} No robot has confirmed a stop.") from None
         if not answer.success:
@@ -60,21 +94,25 @@ def stop() -> str:
         return answer.message
 
 
+def _await_referee(node: Any, found: Callable[[], bool], patience_s: float = 0.0) -> None:
+    from pe_ros.node import spin_until
+
+    if not spin_until(node, found, max(patience_s, DISCOVERY_S)):
+        raise PeError(
+            f"No referee answers in ROS domain {os.environ['ROS_DOMAIN_ID']}. Is `pe deploy` running,"
+            " with the same ROS_DOMAIN_ID?"
+        )
+
+
 class _Service:
-    def __init__(self, node: Any, name: str, patience_s: float = 0.0) -> None:
-        from std_srvs.srv import Trigger
+    def __init__(self, node: Any, kind: Any, name: str) -> None:
+        self._node, self._client = node, node.create_client(kind, name)
+        self.is_ready = self._client.service_is_ready
 
-        self._node, self._client = node, node.create_client(Trigger, name)
-        if not self._client.wait_for_service(max(patience_s, DISCOVERY_S)):
-            raise PeError(
-                f"No referee answers in ROS domain {os.environ['ROS_DOMAIN_ID']}. Is `pe deploy` running,"
-                " with the same ROS_DOMAIN_ID?"
-            )
-
-    def call(self) -> Any:
+    def call(self, **fields: object) -> Any:
         from pe_ros.node import spin_until
 
-        answer = self._client.call_async(self._client.srv_type.Request())
+        answer = self._client.call_async(self._client.srv_type.Request(**fields))
         if not spin_until(self._node, answer.done, _ANSWER_S):
             raise PeError(f"The referee did not answer within {_ANSWER_S:g} s.")
         return answer.result()

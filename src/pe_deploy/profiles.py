@@ -1,5 +1,6 @@
 """What each kind of base takes and does, from its maker's source and manual."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -27,18 +28,40 @@ class Profile:
     odom_hz: float = 20.0
     prefix: str = ""
     """Of its topics, within the robot's namespace."""
+    unstamped_suffix: str = ""
+    """Of the `cmd_vel` on which it takes a Twist."""
+    own_publishers: tuple[str, ...] = ()
+    """The maker's own nodes on `cmd_vel`, which are silent unless a person uses them."""
+    speed_step: float = 0.0
+    """It cuts each command down to a multiple of this."""
+    turn_spikes: bool = False
+    """Whether its odometry's turn rate is off by a whole turn as the heading passes 180 degrees."""
+
+    def in_steps(self, speed: float) -> float:
+        """What it makes of a commanded speed."""
+        step = self.speed_step
+        return math.copysign((abs(speed) + 1e-9) // step * step, speed) if step else speed
 
 
-_BURGER = Profile(0.125, 0.160, 0.21, 2.84, stops_after_s=None)
-_TURTLEBOT4 = Profile(0.171, 0.233, 0.306, 1.9, accel=0.9, reliable_cmd_vel=False, reliable_odom=False)
+_BURGER = Profile(0.125, 0.160, 0.21, 2.84, stops_after_s=None, speed_step=0.01, turn_spikes=True)
+_CREATE3 = Profile(0.171, 0.233, 0.306, 1.9, accel=0.9, reliable_cmd_vel=False, reliable_odom=False)
 
 PROFILES = {
     "turtlebot3_burger": _BURGER,
-    "turtlebot3_waffle": Profile(0.238, 0.287, 0.26, 1.82, stops_after_s=None),
-    "create3": replace(_TURTLEBOT4, cmd_vel_types=("Twist",)),
-    "turtlebot4": _TURTLEBOT4,
-    "diff_drive_controller": Profile(
-        0.0, 0.0, 0.0, 0.0, times_by_stamp=True, odom_hz=50.0, prefix="diff_drive_controller/"
+    "turtlebot3_waffle": replace(
+        _BURGER, radius=0.238, wheel_separation=0.287, top_speed=0.26, top_turn=1.82
     ),
-    VIRTUAL: replace(_BURGER, top_speed=2.0, top_turn=6.0, stops_after_s=0.5),
+    "create3": replace(_CREATE3, cmd_vel_types=("Twist",)),
+    "turtlebot4": replace(_CREATE3, own_publishers=("teleop_twist_joy_node",)),
+    "diff_drive_controller": Profile(
+        0.0,
+        0.0,
+        0.0,
+        0.0,
+        times_by_stamp=True,
+        odom_hz=50.0,
+        prefix="diff_drive_controller/",
+        unstamped_suffix="_unstamped",
+    ),
+    VIRTUAL: Profile(_BURGER.radius, _BURGER.wheel_separation, 2.0, 6.0),
 }

@@ -9,6 +9,9 @@ from pe_core.errors import PeError
 BEAT_S = 0.025
 """The period of tracks, heartbeats, commands and statuses. It takes eight losses in a row to time out."""
 
+CANCELLED = "The start is cancelled"
+"""Begins a refusal after which the same start must not be tried again."""
+
 S = TypeVar("S", bound="Signal")
 
 
@@ -17,7 +20,7 @@ class Signal(BaseModel):
 
     model_config = ConfigDict(allow_inf_nan=False, strict=True)
 
-    format: Literal[1] = 1
+    format: int
     fleet: str
     stamp_s: float
     armed: bool
@@ -29,18 +32,24 @@ class Signal(BaseModel):
         try:
             return cls.model_validate_json(text)
         except ValidationError:
-            raise PeError(f"not a {cls.__name__} in format 1; is pe the same release everywhere?") from None
+            raise PeError(
+                f"not a {cls.__name__} that this release of pe reads. Is it the same everywhere?"
+            ) from None
 
 
 class Heartbeat(Signal):
     """`referee` is new with each process."""
 
+    format: Literal[1] = 1
     referee: str
 
 
 class Status(Signal):
     """A watchdog's answer. `heard_s` and `lag_s` are those of its `Pulse` of heartbeats."""
 
+    format: Literal[1, 2] = 2
     heard_s: float
     lag_s: float
     problems: list[str]
+    pressed_s: float = 0.0
+    """When a person last stopped it on the robot, armed or not, on its own clock. Format 1 lacks it."""

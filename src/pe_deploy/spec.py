@@ -3,7 +3,7 @@
 import math
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, field_validator
 
@@ -19,19 +19,29 @@ FLEET_FORMAT = 1
 MANUAL = "manual"
 TIMEOUT_S = 0.22
 OVERRIDABLE = ("radius", "wheel_separation", "top_speed", "top_turn", "accel")
+BY_HAND = Localisation(pose_error=0.02, heading_error=math.radians(3))
+"""How well a person puts a robot down on its mark."""
+
 POSE_SOURCES = {
-    "odometry": Localisation(pose_error=0.02, heading_error=math.radians(3)),  # as a hand puts a robot down
+    "odometry": BY_HAND,
     "mocap": Localisation(fix_every=0.0),
-    "amcl": Localisation(pose_error=0.03, fix_every=0.25),
+    "amcl": Localisation(pose_error=0.03, heading_error=math.radians(3), fix_every=0.25),
 }
+AMCL_SPREAD_SHARE, AMCL_USUAL_SPREAD = 0.125, 0.4
+"""AMCL's spread is about ten times its real error, so only a share of it widens a robot.
+
+At the usual spread, which simulations assume, a fresh fix then has a slack of twice its 4 cm RMS error.
+"""
+
+Degrees = Annotated[float, Field(ge=-3600, le=3600)]
 
 
 class Mark(Config):
     """A place on the floor, in the arena frame."""
 
-    x: float = Field(description="From the arena's centre, along its width (m).")
-    y: float = Field(description="From the arena's centre, along its height (m).")
-    yaw_deg: float = Field(0.0, description="The heading, anticlockwise from the x axis (degrees).")
+    x: float = Field(ge=-100, le=100, description="From the arena's centre, along its width (m).")
+    y: float = Field(ge=-100, le=100, description="From the arena's centre, along its height (m).")
+    yaw_deg: Degrees = Field(0.0, description="The heading, anticlockwise from the x axis (degrees).")
 
     @property
     def pose(self) -> tuple[float, float, float]:
@@ -48,21 +58,23 @@ class Frame(Config):
     x: float = Field(0.0, ge=-1e5, le=1e5, description="Its origin (m).")
     y: float = Field(0.0, ge=-1e5, le=1e5, description="Its origin (m).")
     z: float = Field(0.0, ge=-1e5, le=1e5, description="Its origin (m).")
-    roll_deg: float = Field(0.0, description="About x (degrees).")
-    pitch_deg: float = Field(0.0, description="About y (degrees).")
-    yaw_deg: float = Field(0.0, description="About z (degrees).")
+    roll_deg: Degrees = Field(0.0, description="About x (degrees).")
+    pitch_deg: Degrees = Field(0.0, description="About y (degrees).")
+    yaw_deg: Degrees = Field(0.0, description="About z (degrees).")
 
 
 class Arena(Config):
     """The rectangle that the robots stay in."""
 
-    width: float = Field(gt=0, le=100, description="Along x (m).")
-    height: float = Field(gt=0, le=100, description="Along y (m).")
+    width: float = Field(ge=0.1, le=100, description="Along x (m).")
+    height: float = Field(ge=0.1, le=100, description="Along y (m).")
     obstacles: tuple[Obstacle, ...] = Field(
         (), max_length=MAX_OBSTACLES, description="Circles that cover what stands in it."
     )
     frames: dict[str, Frame] = Field(
-        {}, description="Where the arena frame stands in each frame that a pose source reports in."
+        {},
+        max_length=64,
+        description="Where the arena frame stands in each frame that a pose source reports in.",
     )
 
 
@@ -81,7 +93,7 @@ class Robot(Config):
     team: Literal["pursuer", "evader"] = Field(description="Its side.")
     profile: str = Field(description="The kind of base.")
     start: Mark = Field(description="Its start mark.")
-    policy: str | None = Field(None, description="Who drives it: a POLICY, or `manual`.")
+    policy: str | None = Field(None, max_length=1024, description="Who drives it: a POLICY, or `manual`.")
     pose_source: Literal["odometry", "mocap", "amcl"] = Field("odometry", description="What locates it.")
     topics: Topics = Field(Topics(), description="Topics that differ from the profile's.")
     cmd_vel_type: CommandType | None = Field(None, description="The message that the base listens for.")
@@ -89,12 +101,14 @@ class Robot(Config):
     drift: float = Field(0.015, ge=0, le=0.5, description="Odometry's error for each metre driven (m).")
     pose_error: float | None = Field(None, ge=0, le=0.5, description="The error of a fresh fix (m).")
     marker: Frame = Field(Frame(), description="Where the frame that its pose source tracks is on the robot.")
-    allowed_publishers: tuple[str, ...] = Field((), description="Other nodes that may hold its cmd_vel.")
-    radius: float | None = Field(None, gt=0, le=2, description="The radius that it sweeps (m).")
-    wheel_separation: float | None = Field(None, gt=0, le=2, description="Between the wheels (m).")
-    top_speed: float | None = Field(None, gt=0, le=2, description="Of either wheel (m/s).")
-    top_turn: float | None = Field(None, gt=0, le=20, description="Its top turn rate (rad/s).")
-    accel: float | None = Field(None, gt=0, le=20, description="How hard it can brake (m/s^2).")
+    allowed_publishers: tuple[str, ...] = Field(
+        (), max_length=64, description="Other nodes that may hold its cmd_vel."
+    )
+    radius: float | None = Field(None, ge=0.01, le=2, description="The radius that it sweeps (m).")
+    wheel_separation: float | None = Field(None, ge=0.01, le=2, description="Between the wheels (m).")
+    top_speed: float | None = Field(None, ge=0.01, le=2, description="Of either wheel (m/s).")
+    top_turn: float | None = Field(None, ge=0.01, le=20, description="Its top turn rate (rad/s).")
+    accel: float | None = Field(None, ge=0.01, le=20, description="How hard it can brake (m/s^2).")
 
     @field_validator("profile")
     @classmethod
@@ -126,6 +140,7 @@ class Robot(Config):
             return Localisation()
         usual = POSE_SOURCES[self.pose_source]
         pose_error = usual.pose_error if self.pose_error is None else self.pose_error
+        pose_error += AMCL_SPREAD_SHARE * AMCL_USUAL_SPREAD * (self.pose_source == "amcl")
         return usual.replace(drift=self.drift, pose_error=pose_error)
 
     @property
@@ -150,15 +165,20 @@ class Robot(Config):
 
     def topic(self, kind: str) -> str:
         """The full name of its `cmd_vel`, `odom` or `pose` topic."""
-        pose = "amcl_pose" if self.pose_source == "amcl" else "pose"
-        name = getattr(self.topics, kind) or (pose if kind == "pose" else self.base.prefix + kind)
+        suffix = self.base.unstamped_suffix if self.command_type == "Twist" else ""
+        usual = {
+            "cmd_vel": f"{self.base.prefix}cmd_vel{suffix}",
+            "odom": f"{self.base.prefix}odom",
+            "pose": "amcl_pose" if self.pose_source == "amcl" else "pose",
+        }
+        name = getattr(self.topics, kind) or usual[kind]
         return name if name.startswith("/") else f"/{self.name}/{name}"
 
 
 class FleetFile(Config):
     """A room and its robots."""
 
-    format: int = Field(FLEET_FORMAT, description="The version of this format.")
+    format: int = Field(FLEET_FORMAT, ge=1, le=FLEET_FORMAT, description="The version of this format.")
     arena: Arena = Field(description="The room.")
     robots: tuple[Robot, ...] = Field(max_length=MAX_FLEET, description="At least one on each team.")
     rules: dict[str, Any] = Field({}, description="Fields of the game `pursuit`.")

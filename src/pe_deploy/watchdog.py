@@ -1,6 +1,7 @@
 """Decides what one base is sent. Every method takes the local monotonic time, so none reads a clock."""
 
 import math
+from collections import deque
 from collections.abc import Mapping
 
 from pe_core.geometry import clip, wrap
@@ -18,6 +19,8 @@ MANUAL_HOLD_S = 0.5
 STALL_TRAVEL = 0.15
 STALL_PROGRESS = 0.02
 """Wheels that are told to travel that far, and for `delay_s` more, must be seen to travel this far."""
+
+_REMEMBERED_COMMANDS = 200
 
 
 class Watchdog:
@@ -43,11 +46,24 @@ class Watchdog:
         self._wish, self._wished_s = ZERO, -math.inf
         self._sent, self._stepped_s = ZERO, -math.inf
         self._last_moved, self._travel_since = Planar(0j, 0.0), 0.0
+        self._own_commands: deque[Pair] = deque(maxlen=_REMEMBERED_COMMANDS)
+        self._pressed_s = self._overridden_s = -math.inf
 
     def trip(self, reason: str) -> None:
         """Stop until armed again."""
         if self.armed:
             self.armed, self.reason = False, reason
+
+    def press(self, reason: str, now_s: float) -> None:
+        """A person's stop on the robot. The referee learns of it even if it was not armed."""
+        self.armed, self.reason, self._pressed_s = False, reason, now_s
+
+    def overhear(self, command: Pair, now_s: float) -> bool:
+        """Take whatever its base is sent, and say whether another node is driving that."""
+        if foreign := command != ZERO and command not in self._own_commands:
+            self._overridden_s = now_s
+            self.trip(self.problems(now_s)[0])
+        return foreign
 
     def hear_beat(self, beat: Heartbeat, now_s: float) -> None:
         last, was_fresh = self._beat, self._beats.age_s(now_s) <= self._timeout_s
@@ -89,6 +105,10 @@ class Watchdog:
         timeout_s = self._timeout_s
         odometry_s = timeout_s if self._robot.runs_onboard else max(timeout_s, LINK_TIMEOUT_S)
         found = []
+        if now_s - self._overridden_s < timeout_s:
+            found.append(f"another node drives it on {self._robot.topic('cmd_vel')}")
+        if now_s - self._pressed_s < timeout_s:  # a start that crossed the stop on its way moves nothing
+            found.append("it has just been stopped on the robot")
         no_tracks = self._beats.sender_s(now_s) - self._tracks_stamp_s > timeout_s
         # A referee that falls silent may have sent its last tracks a beat before its last heartbeat.
         if self._beats.age_s(now_s) > (timeout_s / 2 if no_tracks else timeout_s):
@@ -125,7 +145,8 @@ class Watchdog:
             self._sent[0] + clip(speed - self._sent[0], game.accel * elapsed_s),
             self._sent[1] + clip(turn - self._sent[1], game.turn_accel * elapsed_s),
         )
-        self._travel_since += (speed + game.half_track * abs(turn)) * elapsed_s
+        self._own_commands.append(self._sent)
+        self._travel_since += (self._robot.base.in_steps(speed) + game.half_track * abs(turn)) * elapsed_s
         return self._sent
 
     def status(self, now_s: float) -> Status:
@@ -137,6 +158,7 @@ class Watchdog:
             heard_s=max(self._beats.stamp_s, 0.0),
             lag_s=self._beats.lag_s,
             problems=self.problems(now_s),
+            pressed_s=max(self._pressed_s, 0.0),
         )
 
     def _is_news(self, stamp_s: float, now_s: float) -> bool:

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from rclpy.node import Node
@@ -29,17 +30,19 @@ class WatchdogNode:
         self._node, self._fleet, self._robot = node, fleet, fleet.robot(name)
         self._dog = Watchdog(fleet, name)
         self._was_armed = False
+        self._publishers: list[int] | None = None
         self._button = StopButton(mailbox.button(name))
         self._answers = mailbox.Mailbox(f"{name}/{wiring.WATCHDOG}")
         self._wheels = Wheels(node, self._robot)
         self._health, self._events = Health(node), Events(node)
         self._statuses = topics.watchdog(name).publisher(node)
-        self._listen(topics.HEARTBEAT, "heartbeat", self._on_beat)
+        self._listen(replace(wiring.cmd_vel(self._robot), depth=10, reliable=False), "cmd_vel", self._on_sent)
+        self._listen(topics.HEARTBEAT.latest, "heartbeat", self._on_beat)
         self._listen(wiring.odom(self._robot), "odometry", self._on_odometry)
         on_command = self._on_person if self._robot.manual else self._on_policy
-        self._listen(wiring.cmd_vel_raw(self._robot), "command", on_command)
+        self._listen(wiring.cmd_vel_raw(self._robot).latest, "command", on_command)
         if self._robot.manual:
-            self._listen(topics.tracks(name), "tracks", self._on_tracks)
+            self._listen(topics.tracks(name).latest, "tracks", self._on_tracks)
         node.create_timer(_WIRING_PERIOD_S, self._check_wiring)
 
     def serve(self) -> None:
@@ -48,7 +51,7 @@ class WatchdogNode:
             for _ in beats(self._node, lambda: self._dog.armed != self._was_armed):
                 self._step()
         finally:
-            self._dog.trip("its watchdog was ended")
+            self._dog.press("its watchdog was ended", steady_s())
             self._step()
             self._wheels.part()
 
@@ -56,7 +59,9 @@ class WatchdogNode:
         """The base and the guard come first: a publish to another machine can block when the link drops."""
         dog, wheels, name = self._dog, self._wheels, self._robot.name
         if reason := self._button.pressed():
-            dog.trip(reason)
+            dog.press(reason, steady_s())
+        if self._publishers not in (None, wiring.count_publishers(self._node, self._robot)):
+            self._check_wiring()  # at once, as a bag may have begun to play
         for answer in self._answers.drain():
             dog.guard.hear(PING.unpack(answer)[0], steady_s())
         if dog.odometry.stamp_s > 0:
@@ -85,10 +90,15 @@ class WatchdogNode:
                 self._health.drop(kind, error)
                 self._dog.trip(f"bad {kind}: {error}")
 
-        topic.latest.subscribe(self._node, on_message)
+        topic.subscribe(self._node, on_message)
 
     def _check_wiring(self) -> None:
+        self._publishers = wiring.count_publishers(self._node, self._robot)
         self._dog.wiring = wiring.check_wiring(self._node, self._fleet, self._robot)
+
+    def _on_sent(self, message: Any, now_s: float) -> None:
+        if self._dog.overhear(wire.read_command(self._fleet.game, message), now_s):
+            self._wheels.send(ZERO)
 
     def _on_beat(self, message: String, now_s: float) -> None:
         self._dog.hear_beat(Heartbeat.read(message.data), now_s)

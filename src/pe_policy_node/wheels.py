@@ -33,8 +33,10 @@ class Wheels:
 
     @property
     def is_heard(self) -> bool:
-        """By more than the recorder, which listens too."""
-        return self._publisher.get_subscription_count() > self._node.count_publishers(topics.RECORDED.name)
+        """By more than the watchdog and the recorder, which listen too."""
+        return self._publisher.get_subscription_count() > 1 + self._node.count_publishers(
+            topics.RECORDED.name
+        )
 
     def send(self, command: Pair) -> None:
         stamp_s = max(0.0, time.monotonic() + self.clock_offset_s)

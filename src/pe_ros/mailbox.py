@@ -4,11 +4,15 @@ import os
 import socket
 from collections.abc import Iterator
 from contextlib import suppress
+from pathlib import Path
 
 from pe_core.errors import PeError
 
 REFEREE = "pe/stop"
 REHEARSAL = "pe/rehearsal"
+STARTS = "pe/start/"
+"""Each `pe start` listens under this, so that a stop reaches it even while there is no referee."""
+
 _LONGEST = 256
 
 
@@ -44,6 +48,15 @@ def post(name: str, data: bytes, domain: int | None = None) -> None:
     """Never blocks or fails: whoever needs an answer notices the silence."""
     with _open() as sender, suppress(OSError):
         sender.sendto(data, _address(name, domain))
+
+
+def press(button: str, reason: bytes, domain: int) -> None:
+    """A person's stop. It also goes to every `pe start` that is waiting on this host."""
+    post(button, reason, domain)
+    prefix = f" @{_address(STARTS, domain)[1:]}"
+    for line in Path("/proc/net/unix").read_text(errors="replace").splitlines():
+        if prefix in line:
+            post(STARTS + line.partition(prefix)[2], reason, domain)
 
 
 def is_served(name: str, domain: int | None = None) -> bool:

@@ -15,6 +15,11 @@ def profile(name: str) -> dict[str, str]:
 
 
 def ensure_profile() -> None:
-    """Give this process the `network` profile, unless a launcher or the user has chosen one."""
+    """Give this process the `network` profile, unless a launcher or the user has chosen one.
+
+    A discovery server shows a plain client only what matches its own topics, and pe checks the whole graph.
+    """
+    if os.environ.get("ROS_DISCOVERY_SERVER"):
+        os.environ["ROS_SUPER_CLIENT"] = "True"
     if not any(map(os.environ.get, _VARIABLES)):
         os.environ.update(profile("network"))

@@ -20,11 +20,8 @@ _FLUSH_S = 0.2
 _LONGEST_COUNTED_S = 0.5
 
 
-@contextmanager
-def open_node(name: str, namespace: str) -> Iterator[Node]:
-    """A node for `spin_until`, without rclpy's own topics and services, which would slow every spin."""
-    ensure_profile()
-    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+def quiet_node(name: str, namespace: str) -> Node:
+    """A node without rclpy's own topics and services, which would slow every spin."""
     node = Node(
         name,
         namespace=namespace,
@@ -34,6 +31,15 @@ def open_node(name: str, namespace: str) -> Iterator[Node]:
     )
     for publisher in list(node.publishers):  # of parameter events
         node.destroy_publisher(publisher)
+    return node
+
+
+@contextmanager
+def open_node(name: str, namespace: str) -> Iterator[Node]:
+    """Start ROS, with a node for `spin_until`."""
+    ensure_profile()
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    node = quiet_node(name, namespace)
     executor = SingleThreadedExecutor()
     executor.add_node(node)
     try:

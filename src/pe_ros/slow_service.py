@@ -16,8 +16,8 @@ class SlowService:
         self._service = node.create_service(kind, name, lambda _, response: response, callback_group=group)
         group.beginning_execution(self._service)  # and never ends it, so the executor leaves it alone
 
-    def calls(self) -> Iterator[Callable[[Any], None]]:
-        """For each request that has come, the function that sends its response."""
+    def calls(self) -> Iterator[tuple[Any, Callable[[Any], None]]]:
+        """Each request that has come, and the function that sends its response."""
         service = self._service
-        while header := service.handle.service_take_request(service.srv_type.Request)[1]:
-            yield partial(service.send_response, header=header)
+        while (taken := service.handle.service_take_request(service.srv_type.Request))[1]:
+            yield taken[0], partial(service.send_response, header=taken[1])

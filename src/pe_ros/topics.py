@@ -64,6 +64,12 @@ HEARTBEAT = Topic("/pe/heartbeat", String, depth=1)
 START, STOP, PLACED = "/pe/start", "/pe/stop", "/pe/placed"
 """Services, of type `std_srvs/Trigger`."""
 
+REQUEST_START = "/pe/request_start"
+"""A start that says when it was asked for, as the parameters `referee` and `asked_s`, on that one's clock.
+
+Its type is `rcl_interfaces/SetParametersAtomically`, the standard service that takes named values.
+"""
+
 
 def tracks(robot: str) -> Topic:
     return Topic(f"/{robot}/tracks", MultiDOFJointState)

@@ -10,14 +10,13 @@ from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, ReliabilityPolicy
 
 from pe_deploy.fleet import Fleet
+from pe_deploy.hosts import check_last_zero
 from pe_deploy.spec import Robot
 from pe_ros import topics
 from pe_ros.topics import Topic
 
 WATCHDOG, GUARD = "watchdog", "guard"
 """The only nodes that publish a robot's `cmd_vel`."""
-
-_FAST_DDS = [1, 15]  # how its endpoints' ids begin. The next two bytes tell the host.
 
 
 def cmd_vel(robot: Robot) -> Topic:
@@ -51,15 +50,29 @@ def check_wiring(node: Node, fleet: Fleet, robot: Robot) -> list[str]:
     problems = [*_check_base(node, fleet, robot), *_check_source(node, fleet, robot, "odom", odom(robot))]
     if robot.pose_source != "odometry":
         problems += _check_source(node, fleet, robot, "pose", pose(robot))
-    return [*problems, *_check_commanders(node, fleet, robot), *_check_drivers(node, fleet, robot)]
+    problems += [*_check_commanders(node, fleet, robot), *_check_drivers(node, fleet, robot)]
+    return [*problems, *_check_referee(node, robot)]
+
+
+def count_publishers(node: Node, robot: Robot) -> list[int]:
+    """Of each topic that can move or mislead a robot. Unlike `check_wiring`, it fits within a beat."""
+    own = [*map(robot.topic, ("cmd_vel", "odom", "pose")), topics.cmd_vel_raw(robot.name).name]
+    return [node.count_publishers(topic) for topic in (*own, *_from_referee(robot))]
 
 
 def _check_base(node: Node, fleet: Fleet, robot: Robot) -> Iterator[str]:
     topic = cmd_vel(robot)
     listeners = [
-        end for end in node.get_subscriptions_info_by_topic(topic.name) if end.node_namespace != "/pe"
+        end
+        for end in node.get_subscriptions_info_by_topic(topic.name)
+        if end.node_namespace != "/pe" and not _is_own(end, robot, WATCHDOG)
     ]
-    if not listeners:
+    if not listeners and robot.base.unstamped_suffix and node.count_subscribers(f"{topic.name}_unstamped"):
+        yield (
+            f"its base listens on {topic.name}_unstamped, as on Humble. Give it `cmd_vel_type: Twist`"
+            f" ({fleet.place(robot, 'cmd_vel_type')})"
+        )
+    elif not listeners:
         yield (
             f"nothing listens on {topic.name}. Start the base's driver in this ROS domain and namespace, or"
             f" set topics.cmd_vel ({fleet.place(robot, 'topics', 'cmd_vel')})"
@@ -88,25 +101,28 @@ def _check_source(node: Node, fleet: Fleet, robot: Robot, kind: str, topic: Topi
 
 
 def _check_commanders(node: Node, fleet: Fleet, robot: Robot) -> Iterator[str]:
-    topic = robot.topic("cmd_vel")
-    bases = {_host_of(end) for end in node.get_publishers_info_by_topic(robot.topic("odom"))}
-    remedy = f"Run `pe deploy {fleet.path.name} --robot {robot.name}` on the robot"
+    topic, own = robot.topic("cmd_vel"), {}
     for end in node.get_publishers_info_by_topic(topic):
-        if not _is_own(end, robot, WATCHDOG, GUARD):
-            if end.node_name not in robot.allowed_publishers:
-                yield (
-                    f"the node {end.node_name} also publishes {topic}, and could override a stop. End it, or"
-                    f" if it is silent unless used, add it to allowed_publishers ({fleet.place(robot)})"
-                )
-        elif robot.base.stops_after_s is None:
-            cause, hosts = f"its base never stops by itself, and its {end.node_name}", {_host_of(end), *bases}
-            if None not in hosts and len(hosts) > 1:
-                yield f"{cause} is on another machine. {remedy}. If you did, restart both it and the driver"
-            elif None in hosts and not robot.onboard:
-                yield (
-                    f"{cause} may be on another machine, which only Fast DDS reveals. {remedy}, and vouch for"
-                    f" that with `onboard: true` ({fleet.place(robot)})"
-                )
+        if _is_own(end, robot, WATCHDOG, GUARD):
+            own[bytes(end.endpoint_gid)] = end.node_name
+        elif end.node_name not in (*robot.allowed_publishers, *robot.base.own_publishers):
+            yield (
+                f"the node {end.node_name} also publishes {topic}, and could override a stop. End it, or"
+                f" if it is silent unless used, add it to allowed_publishers ({fleet.place(robot)})"
+            )
+    drivers = [bytes(end.endpoint_gid) for end in node.get_publishers_info_by_topic(robot.topic("odom"))]
+    yield from check_last_zero(fleet, robot, drivers, own)
+
+
+def _check_referee(node: Node, robot: Robot) -> Iterator[str]:
+    for topic in _from_referee(robot):
+        for end in node.get_publishers_info_by_topic(topic):
+            if (end.node_namespace, end.node_name) != ("/pe", "referee"):
+                yield f"the node {end.node_name} publishes {topic}, which is the referee's. Is a bag playing?"
+
+
+def _from_referee(robot: Robot) -> list[str]:
+    return [topics.HEARTBEAT.name, topics.GAME.name, topics.tracks(robot.name).name]
 
 
 def _check_drivers(node: Node, fleet: Fleet, robot: Robot) -> Iterator[str]:
@@ -127,8 +143,3 @@ def _is_own(end: Any, robot: Robot, *names: str) -> bool:
 
 def _type_of(end: Any) -> str:
     return end.topic_type.rpartition("/")[2]
-
-
-def _host_of(end: Any) -> bytes | None:
-    """Unknown under other middleware."""
-    return bytes(end.endpoint_gid[2:4]) if list(end.endpoint_gid[:2]) == _FAST_DDS else None

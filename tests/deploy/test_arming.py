@@ -12,6 +12,7 @@ from pe_deploy.arming import Arming
 from pe_deploy.fleet import Fleet
 from pe_deploy.localisation.frames import Frames
 from pe_deploy.localisation.odometry import Planar
+from pe_deploy.memory import Memory
 from pe_deploy.signals import BEAT_S, Status
 from pe_deploy.spec import Frame
 from pe_ros import convert
@@ -29,12 +30,13 @@ def fill(pose, x, y, yaw):
 class Bench:
     """`cat` has odometry alone, and `mouse` has AMCL. Each one's odometry starts at a zero of its own."""
 
-    def __init__(self):
+    def __init__(self, cat_at=0j, never_armed=True, twist=1.0):
         self.fleet, self.now_s = Fleet(FIXTURE), 10.0
-        self.arming = Arming(self.fleet)
-        self.poses = [Planar(5 + 5j, 2.0), Planar(-3j, -1.0)]
+        self.arming = Arming(self.fleet, never_armed=never_armed)
+        self.twist = twist
+        self.poses = [Planar(cat_at, 2.0), Planar(-3j, -1.0)]
         self.statuses = [{}, {}]
-        self.run(0.1)
+        self.run(0.3)
 
     def run(self, seconds, speeds=(0.0, 0.0), silent=()):
         for _ in range(round(seconds / BEAT_S)):
@@ -42,7 +44,7 @@ class Bench:
             for me in {CAT, MOUSE} - set(silent):
                 at, yaw = self.poses[me] = self.poses[me].after(speeds[me], 0.0, BEAT_S)
                 message = self.stamped(Odometry(), at.real, at.imag, yaw)
-                message.twist.twist.linear.x = speeds[me]
+                message.twist.twist.linear.x = self.twist * speeds[me]
                 self.arming.localisers[me].hear_odometry(message, self.now_s)
                 fields = {"armed": self.arming.armed, "reason": "", "lag_s": 0.0, "problems": []}
                 status = Status(
@@ -72,8 +74,8 @@ class Bench:
 
 
 @pytest.fixture
-def bench():
-    bench = Bench()
+def bench(request):
+    bench = Bench(twist=getattr(request, "param", 1.0))
     bench.amcl()
     bench.arming.arm(bench.now_s)
     return bench
@@ -83,10 +85,13 @@ def test_odometry_is_anchored_at_the_mark_and_its_margin_grows_until_a_fix(bench
     bench.run(5, speeds=(0.1, 0.1))
     assert bench.pose(CAT) == pytest.approx((-0.5, 0, 0), abs=1e-6)
     assert bench.pose(MOUSE) == pytest.approx((0.8, 0.5, math.pi / 2), abs=1e-6)
-    assert [body.slack for body in bench.arming.bodies[:2]] == pytest.approx([0.0075, 0.0375], abs=1e-6)
+    grown = 0.5 * (math.radians(3) + 0.015)
+    assert [body.slack for body in bench.arming.bodies[:2]] == pytest.approx(
+        [0.02 + grown, 0.03625 + grown], abs=1e-4
+    )
     bench.amcl(0.85, 0.5)
     bench.run(BEAT_S)
-    assert (*bench.pose(MOUSE)[:2], bench.arming.bodies[MOUSE].slack) == pytest.approx((0.85, 0.5, 0.03))
+    assert (*bench.pose(MOUSE)[:2], bench.arming.bodies[MOUSE].slack) == pytest.approx((0.85, 0.5, 0.03625))
     assert bench.arming.armed
 
 
@@ -107,7 +112,7 @@ def test_a_marker_off_centre_in_a_y_up_frame_gives_the_robots_own_pose():
         ({"x": 1.1}, "jumped by 0.30 m"),
         ({"x": math.nan}, "not finite"),
         ({"frame": "odom"}, "under arena.frames"),
-        ({"spread": 0.5}, "unsure by 0.50 m"),
+        ({"spread": 1.5}, "unsure by 1.50 m"),
     ],
 )
 def test_a_fix_that_cannot_be_trusted_is_refused(bench, fix, cause):
@@ -116,7 +121,7 @@ def test_a_fix_that_cannot_be_trusted_is_refused(bench, fix, cause):
 
 
 def test_a_reset_of_odometry_is_a_fault_and_does_not_move_the_track(bench):
-    bench.poses[CAT] = Planar(0j, 0.0)
+    bench.poses[CAT] = Planar(3j, 0.0)
     with pytest.raises(PeError, match="jumped"):
         bench.run(BEAT_S)
     bench.run(BEAT_S)
@@ -152,21 +157,26 @@ def test_a_watchdogs_status_stops_the_fleet(bench, status, reason):
     assert bench.arming.reason.startswith(reason)
 
 
+any_twist = pytest.mark.parametrize("bench", [1.0, 0.0, 1e-12, -1.0], indirect=True)
+
+
+@any_twist
 def test_a_stop_is_confirmed_only_by_a_robot_that_answers_disarmed_and_at_rest(bench):
     arming = bench.arming
     bench.run(0.1)
     arming.stop("pe stop", bench.now_s + 0.001)
     assert arming.unconfirmed(bench.now_s) == ["cat", "mouse"]
-    bench.run(0.1, speeds=(0.0, 0.1))
+    bench.run(0.1, speeds=(0.0, 0.03))
     assert arming.unconfirmed(bench.now_s) == ["mouse"]
     bench.run(0.3, silent=[CAT])
     assert arming.unconfirmed(bench.now_s) == ["cat"]
 
 
+@any_twist
 def test_it_says_who_must_be_moved_where_before_it_arms_again(bench):
     bench.run(1, speeds=(0.1, 0.1))
     bench.arming.stop("a capture", bench.now_s)
-    bench.run(0.1)
+    bench.run(0.2)
     with pytest.raises(
         PeError, match=r"^Move cat to x = -1 m, y = 0 m, facing 0 degrees.*--placed` after that$"
     ):
@@ -182,3 +192,83 @@ def test_it_does_not_arm_without_a_pose_or_with_the_evader_all_but_caught():
     assert "Set its initial pose" in bench.hindrances()
     bench.amcl(-0.4, 0.0)
     assert bench.hindrances().startswith("Move mouse to x = 0.8 m, y = 0 m, facing 90 degrees")
+
+
+@any_twist
+def test_speed_and_slack_follow_the_poses_whatever_the_twist_says(bench):
+    bench.run(5, speeds=(0.1, 0.0))
+    cat = bench.arming.bodies[CAT]
+    assert (cat.vx, cat.vy) == pytest.approx((0.1, 0), abs=1e-6)
+    assert cat.slack == pytest.approx(bench.fleet.robots[CAT].localisation.slack(0.5, 0.5), abs=1e-3)
+
+
+def test_amcls_usual_spread_widens_a_robot_no_more_than_a_simulation_does(bench):
+    slacks = []
+    for spread in (0.2, 0.35, 0.4, 0.6):
+        bench.amcl(spread=spread)
+        bench.run(BEAT_S)
+        slacks.append(bench.arming.bodies[MOUSE].slack)
+    assert slacks == pytest.approx([0.055, 0.07375, 0.08, 0.105])
+    assert bench.fleet.robots[MOUSE].localisation.slack(0, 0) == pytest.approx(0.08)
+    assert bench.arming.armed
+
+
+@pytest.mark.parametrize("unknown", [{"cat_at": 0.66 + 0j}, {"never_armed": False}])
+def test_a_new_referee_asks_for_placed_if_the_odometry_or_its_memory_shows_a_drive(unknown):
+    bench = Bench(**unknown)
+    bench.amcl()
+    assert bench.hindrances().endswith("`pe start --placed` after that")
+    bench.arming.placed()
+    bench.run(0.1)
+    assert not bench.hindrances()
+
+
+def test_a_robot_that_is_driven_away_and_back_while_disarmed_is_off_its_mark():
+    bench = Bench()
+    bench.amcl()
+    for speed in (0.1, -0.1, 0.0):
+        bench.run(0.5, speeds=(speed, 0.0))
+    assert "--placed" in bench.hindrances()
+
+
+def test_an_arming_is_remembered_or_else_assumed(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path))
+    assert Memory(FIXTURE).never_armed()
+    Memory(FIXTURE).note_arming()
+    assert not Memory(FIXTURE).never_armed()
+    assert Memory(tmp_path / "other.yaml").never_armed()
+    monkeypatch.setenv("XDG_STATE_HOME", str(FIXTURE))  # no folder can be made in a file
+    assert not Memory(tmp_path / "other.yaml").never_armed()
+
+
+@pytest.mark.parametrize("stop", ["a fault", "a person", "a person, disarmed", "on a robot, disarmed"])
+def test_a_stop_cancels_the_starts_before_it_and_no_later_one(bench, stop):
+    arming = bench.arming
+    if "disarmed" in stop:
+        arming.stop("a capture", bench.now_s)
+    bench.run(0.1)
+    arming.check_current(asked_s := bench.now_s, arming.name)
+    bench.run(0.1)
+    if "robot" in stop:
+        bench.statuses[CAT] = {"pressed_s": bench.now_s, "reason": stop}
+    else:
+        (arming.stop if stop == "a fault" else arming.press)(stop, bench.now_s)
+    bench.run(0.1)
+    with pytest.raises(PeError, match=f"cancelled by a later stop: .*{stop}"):
+        arming.check_current(asked_s, arming.name)
+    arming.check_current(bench.now_s, arming.name)
+    assert arming.held == (stop != "a fault")
+
+
+def test_a_start_does_not_outlive_its_referee(bench):
+    with pytest.raises(PeError, match="cancelled"):
+        bench.arming.check_current(bench.now_s, Bench().arming.name)
+
+
+@pytest.mark.parametrize(("version", "pressed_s"), [(1, 0.0), (2, 1798909200.25)])
+def test_each_format_of_a_status_is_read_and_only_the_newest_is_armed(bench, version, pressed_s):
+    status = Status.read(FIXTURE.with_name(f"status_v{version}.json").read_text())
+    assert (status.format, status.reason, status.pressed_s) == (version, "the space bar", pressed_s)
+    bench.statuses[CAT] = {"format": version}
+    bench.run(BEAT_S)
+    assert ("older release" in bench.arming.reason) == (version == 1)

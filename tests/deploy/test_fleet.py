@@ -1,13 +1,16 @@
+import datetime as dt
 import re
+from copy import deepcopy
 from pathlib import Path
 
 import pytest
 
 from pe_core import PeError, evaluate, game_from_json, load_game
 from pe_core.files import read_yaml
+from pe_core.games.hunt.rules import Obstacle
 from pe_core.policies.policy import contract
 from pe_deploy.fleet import Fleet
-from pe_deploy.spec import Arena, FleetFile, Robot
+from pe_deploy.spec import Arena, FleetFile, Frame, Mark, Robot, Topics
 
 FIXTURE = Path(__file__).parents[1] / "fixtures/fleet_v1.yaml"
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -144,3 +147,45 @@ def test_the_digest_follows_the_room_and_not_the_policies(edited):
 def test_the_reference_has_every_key(section):
     rows = re.findall(r"^\| ([^|]*)\|", (EXAMPLES.parent / "docs/fleet.md").read_text(), re.MULTILINE)
     assert section.model_fields.keys() <= set(re.findall(r"`(\w+)`", "".join(rows)))
+
+
+SECTIONS = {
+    (): FleetFile,
+    ("arena",): Arena,
+    ("arena", "obstacles", 0): Obstacle,
+    ("arena", "frames", "map"): Frame,
+    ("robots", 0): Robot,
+    ("robots", 0, "start"): Mark,
+    ("robots", 1, "marker"): Frame,
+    ("robots", 1, "topics"): Topics,
+}
+ABSURD = [
+    1e300,
+    -1e300,
+    1e30,
+    10**30,
+    float("nan"),
+    float("inf"),
+    dt.date(2024, 1, 2),
+    "x" * 5000,
+    [[]],
+]
+
+
+@pytest.mark.parametrize("path", SECTIONS, ids=str)
+def test_every_field_refuses_absurd_values_and_survives_tiny_ones(path):
+    original = read_yaml(FIXTURE)
+    for field in SECTIONS[path].model_fields:
+        for value in [*ABSURD, 1e-300]:
+            section = data = deepcopy(original)
+            for key in path:
+                section = section[key] if isinstance(key, int) else section.setdefault(key, {})
+            section[field] = value
+            try:
+                game = Fleet(FIXTURE, data).game
+            except PeError as error:
+                message = str(error)
+            else:
+                assert value == 1e-300, (field, value)
+                message = f"{FIXTURE}" * (game.horizon_s < 10 and game.half_track > 0.001)
+            assert FIXTURE.name in message, (field, value)

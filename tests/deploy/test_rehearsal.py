@@ -10,6 +10,8 @@ from pathlib import Path
 import pytest
 from terminal import spare_domain
 
+from pe_ros import mailbox, middleware
+
 ROOT = Path(__file__).parents[2]
 MIXED = """
 arena:
@@ -24,6 +26,15 @@ robots:
   - {name: butch, team: pursuer, profile: create3, start: {x: 1.3, y: 0, yaw_deg: 180}, pose_source: amcl,
      policy: lead}
   - {name: jerry, team: evader, profile: virtual, start: {x: 0, y: 0}, policy: manual}
+"""
+STOCK = """
+arena: {width: 20.0, height: 20.0}
+timeout_s: 1.0
+rules: {time_limit_s: 600, capture_distance: 1.5}
+robots:  # with its joystick node, and as on Humble
+  - {name: tom, team: pursuer, profile: turtlebot4, start: {x: -8, y: 0}, policy: pure, pose_source: mocap}
+  - {name: jerry, team: evader, profile: diff_drive_controller, cmd_vel_type: Twist, start: {x: 8, y: 0},
+     radius: 0.2, wheel_separation: 0.3, top_speed: 0.5, top_turn: 2, policy: manual}
 """
 
 
@@ -43,11 +54,12 @@ def test_a_mixed_fleet_waits_for_pe_start_and_plays_to_a_capture(fleet, start_pe
     assert not fetch_types(rehearsal.descendants())
     (own,) = re.findall(r"in ROS domain (\d+)", rehearsal.output)
     findings = start_pe("doctor", fleet, "--robot", "butch", "--json", ROS_DOMAIN_ID=own)
-    findings.finish()  # on a busy machine it may rightly find a gap in the odometry
-    passed = "\n".join(f["text"] for f in json.loads(findings.stdout)["findings"] if f["verdict"] == "ok")
+    report = findings.result()
+    assert report["failures"] == 0
+    passed = "\n".join(each["text"] for each in report["findings"] if each["verdict"] == "ok")
     assert "/butch/cmd_vel takes Twist," in passed
     assert re.search(
-        r"in the frame map, puts it at x = 1\.[23]\d m, y = -?0\.0\d m, facing -?1[78]\d", passed
+        r"in the frame map, puts it at x = 1\.[1-4]\d m, y = -?0\.[01]\d m, facing -?1[78]\d", passed
     )
     assert "its watchdog is disarmed" in passed
     assert "Armed" not in rehearsal.output
@@ -56,6 +68,49 @@ def test_a_mixed_fleet_waits_for_pe_start_and_plays_to_a_capture(fleet, start_pe
     result = rehearsal.result()
     assert (result["success_rate"], result["contacts"], result["early_stops"]) == (1, 0, 0)
     assert not rehearsal.survivors()
+
+
+def test_auto_start_waits_for_a_person_after_a_persons_stop(fleet, start_pe):
+    fleet.write_text(STOCK)
+    rehearsal = start_pe(
+        "deploy", fleet, "--rehearse", "--sim=builtin", "--auto-start", "--episodes=2", "--json"
+    )
+    rehearsal.wait_for("Armed")
+    (own,) = re.findall(r"in ROS domain (\d+)", rehearsal.output)
+    assert start_pe("stop", ROS_DOMAIN_ID=own).finish() == 0
+    rehearsal.wait_for("Ready.")
+    assert "episode 2" not in rehearsal.output
+    assert start_pe("start", "--wait", 60, ROS_DOMAIN_ID=own).finish() == 0
+    mailbox.press(mailbox.REFEREE, b"the space bar", int(own))
+    result = rehearsal.result()
+    assert [result[key] for key in ("early_stops", "failures", "success_rate", "ci95")] == [2, 0, None, None]
+
+
+def test_under_a_discovery_server_the_doctor_sees_the_whole_graph(fleet, start, start_module, start_pe):
+    fleet.write_text(STOCK)
+    port = 11811 + int(os.environ["ROS_DOMAIN_ID"])
+    profile = Path(os.environ[variable := next(iter(middleware.profile("network")))]).read_text()
+    unicast = f"<locator><udpv4><address>127.0.0.1</address><port>{port}</port></udpv4></locator>"
+    server = f"""<builtin><discovery_config><discoveryProtocol>SERVER</discoveryProtocol></discovery_config>
+        <metatrafficUnicastLocatorList>{unicast}</metatrafficUnicastLocatorList></builtin>
+        <prefix>44.53.00.5f.45.50.52.4f.53.49.4d.41</prefix>"""
+    for name, builtin in (("server", server), ("client", "")):
+        fleet.with_name(f"{name}.xml").write_text(re.sub(r"(?s)<builtin>.*</builtin>", builtin, profile))
+    client = {
+        variable: "client.xml",
+        "ROS_DISCOVERY_SERVER": f"127.0.0.1:{port}",
+        "ROS_SUPER_CLIENT": "False",
+    }
+    teleop = (
+        "import rclpy, time, geometry_msgs.msg as m; rclpy.init(); node = rclpy.create_node('teleop');"
+        " node.create_publisher(m.TwistStamped, '/tom/cmd_vel', 1); print('up', flush=True); time.sleep(200)"
+    )
+    start(sys.executable, "-c", teleop, **{variable: "server.xml"}).wait_for("up")
+    start_module("pe_env_node.mock_hardware", fleet, "tom", "jerry", **client)
+    doctor = start_pe("doctor", fleet, "--json", **client)
+    assert doctor.finish() == 1
+    failures = [each["text"] for each in json.loads(doctor.stdout)["findings"] if each["verdict"] == "FAIL"]
+    assert [text.partition(",")[0] for text in failures] == ["the node teleop also publishes /tom/cmd_vel"]
 
 
 def test_the_doctor_names_each_mistake_with_its_remedy(fleet, start_module, start_pe, node):

@@ -2,6 +2,7 @@
 
 import time
 from contextlib import closing
+from pathlib import Path
 
 import faults
 import pytest
@@ -10,6 +11,7 @@ from terminal import spare_domain
 
 from pe_deploy.fleet import Fleet
 from pe_policy_node.watchdog_node import WatchdogNode
+from pe_ros import mailbox
 from pe_ros.node import open_node
 
 PATIENT = "timeout_s: 1.0\n"
@@ -52,12 +54,26 @@ def test_a_command_that_a_freeze_lets_out_late_is_followed_by_a_zero_at_once(dom
         ("`kill -9` of a guard", "its guard is silent"),
         ("`kill -9` of `pe deploy --robot`", "cat: "),
         ("Ctrl-C", "the referee was ended"),
+        ("Ctrl-C, a restart and `pe start`", "the referee was ended"),
+        ("The space bar, on a robot, with a start waiting", "the space bar"),
+        ("The service `/pe/stop`, with a start waiting", "a stop request"),
+        ("A bag plays `cmd_vel`", "/mouse/cmd_vel"),
+        ("A bag plays `/cat/tracks`", "Is a bag playing?"),
+        ("An allowed joystick is used", "another node drives it"),
     ],
 )
 def test_a_fault_stops_every_base_until_it_is_armed_again(rig, fault, reason):
     trial = faults.try_fault(rig, fault)
     assert trial.held
     assert reason in trial.reasons
+
+
+def test_a_stop_cancels_a_start_that_waits_for_a_referee(domain, start_pe):
+    waiting = start_pe("start", "--wait", 100, ROS_DOMAIN_ID=str(domain))
+    waiting.wait_until(lambda: f"@pe/{domain}/{mailbox.STARTS}" in Path("/proc/net/unix").read_text())
+    start_pe("stop", ROS_DOMAIN_ID=str(domain))
+    assert waiting.finish() == 1
+    assert "cancelled by a later stop: pe stop" in waiting.output
 
 
 def test_a_robot_is_not_deployed_twice(rig):

@@ -156,3 +156,26 @@ def test_a_repeated_or_queued_message_is_not_fresh():
     assert pulse.age_s(1.3) == pytest.approx(0.3)
     assert pulse.hear(100.025, 1.5)
     assert pulse.age_s(1.5) == pytest.approx(0.46)
+
+
+def test_a_start_that_crosses_a_stop_on_the_robot_moves_nothing():
+    bench = Bench()
+    bench.run(0.1)
+    bench.dog.press("the space bar", pressed_s := bench.now_s)
+    bench.beat["armed"] = True
+    assert set(bench.run(1)) == {ZERO}
+    assert bench.dog.status(bench.now_s).pressed_s == pressed_s
+
+
+def test_another_nodes_command_to_its_base_stops_it_and_its_own_do_not(bench):
+    assert not any(bench.dog.overhear(command, bench.now_s) for command in [ZERO, *bench.run(0.1)])
+    assert bench.dog.overhear((0.2, 0.0), bench.now_s)
+    assert set(bench.run(1)) == {ZERO}
+    assert "another node drives it" in bench.dog.reason
+
+
+def test_a_speed_too_low_for_a_turtlebot3_to_follow_is_no_stall():
+    bench = Bench()
+    bench.wish, bench.stuck = (0.009, 0.0), True
+    bench.arm()
+    assert bench.run(25)[-1] == pytest.approx((0.009, 0.0))

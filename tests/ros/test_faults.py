@@ -14,7 +14,11 @@ from pe_core import load_game
 
 LONG_RUN = {"sim": "builtin", "policy": "lead", "opponent": "random", "episodes": 100_000, "patience": 100}
 ROOT = Path(__file__).parents[2]
-LAUNCHERS = ["pe run", *["ros2 launch"] * bool(find_spec("launch_ros") and shutil.which("ros2"))]
+_NO_LAUNCH = not (find_spec("launch_ros") and shutil.which("ros2"))
+LAUNCHERS = [
+    "pe run",
+    pytest.param("ros2 launch", marks=pytest.mark.skipif(_NO_LAUNCH, reason="needs ros2 and launch_ros")),
+]
 
 
 def ament_prefix(prefix):

@@ -15,7 +15,7 @@ from pe_ros import options as numbers
 @click.option("--episodes", type=numbers.EPISODES, help="End after this many, and print their results.")
 @options.record
 @click.option("--rehearse", is_flag=True, help="Run it all on this machine, with simulated robots.")
-@click.option("--auto-start", is_flag=True, help="Rehearsal: start each episode with no `pe start`.")
+@click.option("--auto-start", is_flag=True, help="Rehearsal: start each episode, until a person stops one.")
 @click.option(
     "--sim", type=click.Choice(["gazebo", "builtin"]), help="Rehearsal: the world. [default: gazebo]"
 )
@@ -42,6 +42,16 @@ from pe_ros import options as numbers
     "--wheel-gain",
     type=numbers.WHEEL_GAIN,
     help="Rehearsal: true wheel speed over commanded. [default: the fleet's rules.wheel_gain]",
+)
+@click.option(
+    "--place-error",
+    type=numbers.PLACE_ERROR,
+    help="Rehearsal: put each robot down exactly this many metres off its mark. [default: up to 0.02]",
+)
+@click.option(
+    "--place-error-deg",
+    type=numbers.PLACE_ERROR_DEG,
+    help="Rehearsal: and exactly this many degrees off, to either side. [default: up to 3]",
 )
 @options.seed
 @options.as_json

@@ -1,5 +1,7 @@
 """`pe start`: arms a deployment's robots."""
 
+import time
+
 import click
 
 from pe_bringup import options
@@ -12,10 +14,12 @@ from pe_bringup import options
     type=options.Number(0, 3600),
     default=0.0,
     metavar="SECONDS",
-    help="If the fleet is not ready, arm as soon as it is within this time.",
+    help="If the fleet is not ready, arm as soon as it is within this time. Any stop cancels it.",
 )
 def command(*, placed: bool, wait: float) -> None:
     """Arm the deployed robots for one episode."""
+    asked_s = time.monotonic() - time.process_time()  # before Python had started
+
     from pe_bringup import remote
 
-    click.echo(remote.start(placed=placed, wait_s=wait))
+    click.echo(remote.start(placed=placed, wait_s=wait, asked_s=asked_s))

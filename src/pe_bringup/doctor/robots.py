@@ -131,14 +131,18 @@ class _Patient:
             yield Verdict.FAIL, f"{topic} has the frames {frames}. Set the driver's odometry and base frames"
 
     def _check_pose(self) -> Iterator[Check]:
-        robot, (at_s, last) = self.robot, self._poses[-1]
+        robot, last = self.robot, self._poses[-1][1]
         if robot.pose_source == "mocap":
             yield self._check_rate(robot.topic("pose"), self._poses)
         if self._odometry:
             localiser, body = Localiser(self._fleet, robot), Body(radius=robot.base.radius)
             localiser.hear_odometry(self._odometry[-1][1], self._odometry[-1][0])
-            localiser.hear_fix(last, at_s)
-            localiser.locate(body, at_s)
+            for at_s, message in reversed(self._poses):  # the newest that is no placeholder
+                if not localiser.has_fix:
+                    localiser.hear_fix(message, at_s)
+            if not localiser.has_fix:
+                raise PeError("its body is hidden, or upside down. Check the cameras, and its marker")
+            localiser.locate(body, self._odometry[-1][0])
             place = f"x = {body.x:.2f} m, y = {body.y:.2f} m, facing {math.degrees(body.yaw):.0f} degrees"
             text = f"{robot.topic('pose')}, in the frame {last.header.frame_id}, puts it at {place}"
             if wall_gap(body, self._fleet.arena.width, self._fleet.arena.height) >= 0:

@@ -7,6 +7,8 @@ from collections.abc import Callable
 from functools import partial
 
 import click
+from rcl_interfaces.msg import SetParametersResult
+from rcl_interfaces.srv import SetParametersAtomically
 from rclpy.node import Node
 from std_msgs.msg import String
 from std_srvs.srv import Trigger
@@ -16,6 +18,7 @@ from pe_core.play.wire import NS_PER_S, tick_of
 from pe_core.state import Body
 from pe_deploy.arming import Arming
 from pe_deploy.fleet import Fleet
+from pe_deploy.memory import Memory
 from pe_deploy.signals import Status
 from pe_env_node.hardware import sources
 from pe_env_node.hardware.episodes import Episodes
@@ -41,10 +44,12 @@ class HardwareReferee:
         self._node, self._fleet, self._link = node, fleet, link
         self._rehearsal, self._auto_start = rehearsal, auto_start
         self._button = StopButton(mailbox.REFEREE)
-        self._arming, self._health = Arming(fleet), Health(node)
+        self._memory = None if rehearsal else Memory(fleet.path)
+        self._arming = Arming(fleet, never_armed=not self._memory or self._memory.never_armed())
+        self._health = Health(node)
         self.episodes = Episodes(node, fleet.game, self._arming.bodies, self._health)
         self._views = Views(node, fleet.game, simulated=False)
-        self._was_armed = self._carrying = self._unrecorded = False
+        self._was_armed = self._carrying = self._unrecorded = self._auto_start_due = False
         self._tick, self._true_contacts = 0, 0
         self._waiting: list[tuple[float, Callable[[], None]]] = []  # for all to be at rest, or until then
         self._advice, self._advised = "", ""
@@ -61,9 +66,10 @@ class HardwareReferee:
             )
         if rehearsal:
             topics.EVENTS.subscribe(node, self._on_event)
-        node.create_service(Trigger, topics.START, partial(_answer, self._start))
-        node.create_service(Trigger, topics.PLACED, partial(_answer, self._placed))
+        node.create_service(Trigger, topics.PLACED, lambda *_: _answer(self._placed))
         self._stops = SlowService(node, Trigger, topics.STOP)
+        self._starts = SlowService(node, Trigger, topics.START)
+        self._requests = SlowService(node, SetParametersAtomically, topics.REQUEST_START)
         node.create_timer(_ADVICE_PERIOD_S, self._advise)
 
     def await_recorder(self) -> None:
@@ -84,20 +90,16 @@ class HardwareReferee:
                     return
         finally:
             self._link = Link()
-            self._arming.stop("the referee was ended", steady_s())
-            self._step(steady_s())
+            self._arming.press("the referee was ended", now_s := steady_s())
+            self._step(now_s)
             for _, finish in self._waiting:
                 finish()
 
     def _step(self, now_s: float) -> None:
         arming, stamp_ns = self._arming, int(now_s * NS_PER_S)
         self._link.deliver(now_s)
-        if reason := self._button.pressed():
-            arming.stop(reason, now_s)
-        for respond in self._stops.calls():
-            arming.stop("a stop request", now_s)
-            self._waiting.append((now_s + CONFIRM_S, partial(self._confirm, respond)))
         arming.update(now_s)
+        self._take_calls(now_s)
         tick = tick_of(self._fleet.game, stamp_ns)
         if arming.armed and self._was_armed and tick != self._tick and (ending := self.episodes.tick()):
             arming.stop(ending, now_s)
@@ -118,6 +120,27 @@ class HardwareReferee:
             self._waiting.pop(0)[1]()
         self._health.values.update(armed=arming.armed, episode=self.episodes.number, last_stop=arming.reason)
 
+    def _take_calls(self, now_s: float) -> None:
+        """Stops come first, so a start that arrived within the same beat counts as asked for before them."""
+        arming = self._arming
+        if reason := self._button.pressed():
+            arming.press(reason, now_s)
+        for _, respond in self._stops.calls():
+            arming.press("a stop request", now_s)
+            self._waiting.append((now_s + CONFIRM_S, partial(self._confirm, respond)))
+        for _, respond in self._starts.calls():
+            respond(_answer(partial(self._start, now_s, arming.name, now_s)))
+        for request, respond in self._requests.calls():
+            values = {each.name: each.value for each in request.parameters}
+            asked_s = values["asked_s"].double_value if "asked_s" in values else now_s
+            referee = values["referee"].string_value if "referee" in values else arming.name
+            answer = _answer(partial(self._start, min(asked_s, now_s), referee, now_s))
+            result = SetParametersResult(successful=answer.success, reason=answer.message)
+            respond(SetParametersAtomically.Response(result=result))
+        if self._auto_start_due and not arming.held:
+            _answer(partial(self._start, now_s, arming.name, now_s))
+        self._auto_start_due = False
+
     def _send_tracks(self, me: int, stamp_ns: int, episode: int, tracks: dict[str, Body], _: float) -> None:
         self._writer.write(convert.to_time(stamp_ns), episode, tracks)
         self._tracks[me].publish(self._writer.message)
@@ -137,10 +160,13 @@ class HardwareReferee:
         unrecorded = ["The recorder does not hear every robot yet."] * self._unrecorded
         return self._arming.hindrances(steady_s()) or unrecorded
 
-    def _start(self) -> str:
+    def _start(self, asked_s: float, referee: str, now_s: float) -> str:
+        self._arming.check_current(asked_s, referee)
         if hindrances := self._hindrances():
             raise PeError("\n".join(hindrances))
-        now_s, self._true_contacts = steady_s(), 0
+        if self._memory:
+            self._memory.note_arming()
+        self._true_contacts = 0
         self._arming.arm(now_s)
         self.episodes.begin(int(now_s * NS_PER_S))
         _say(armed := f"Armed {', '.join(self._fleet.game.robot_names)} for episode {self.episodes.number}.")
@@ -174,8 +200,8 @@ class HardwareReferee:
         if self._arming.armed or self._waiting:
             return
         hindrances = self._hindrances()
-        if not hindrances and self._auto_start:
-            _answer(self._start, Trigger.Request(), Trigger.Response())
+        if not hindrances and self._auto_start and not self._arming.held:
+            self._auto_start_due = True
             return
         text = "\n  ".join(["Not ready:", *hindrances]) if hindrances else self._ready()
         gist = re.sub(r"\d+\.\d+", "", text)
@@ -192,12 +218,11 @@ class HardwareReferee:
         return "\n  ".join(["Ready. `pe start` arms the robots.", *marks])
 
 
-def _answer(act: Callable[[], str], _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
+def _answer(act: Callable[[], str]) -> Trigger.Response:
     try:
-        response.message, response.success = act(), True
+        return Trigger.Response(success=True, message=act())
     except PeError as error:
-        response.message = str(error)
-    return response
+        return Trigger.Response(success=False, message=str(error))
 
 
 def _say(text: str) -> None:

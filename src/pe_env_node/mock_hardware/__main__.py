@@ -18,6 +18,8 @@ from pe_ros.lifetime import run_node
 )
 @click.option("--wheel-delay-s", type=options.WHEEL_DELAY, default=0.0, help="From a command to the wheels.")
 @click.option("--wheel-gain", type=options.WHEEL_GAIN, default=1.0, help="True wheel speed over commanded.")
+@click.option("--place-error", type=options.PLACE_ERROR, help="From its mark to where a robot is put (m).")
+@click.option("--place-error-deg", type=options.PLACE_ERROR_DEG, help="The same for its heading.")
 @click.option("--seed", type=options.SEED, default=0)
 @click.option("--shown", is_flag=True, help="Publish the scene for Gazebo's window.")
 def command(
@@ -25,7 +27,7 @@ def command(
 ) -> None:
     """Mock the bases of these robots of FLEET."""
     from pe_deploy.fleet import Fleet
-    from pe_env_node.mock_hardware.base import Flaws
+    from pe_deploy.mock_hardware.base import Flaws
     from pe_env_node.mock_hardware.stage import Stage
     from pe_ros.node import open_node
 

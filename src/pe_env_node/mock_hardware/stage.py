@@ -12,8 +12,9 @@ from pe_core.play.wire import NS_PER_S
 from pe_core.robots import unicycle
 from pe_core.state import Bodies, Pair
 from pe_deploy.fleet import Fleet
+from pe_deploy.mock_hardware.base import Flaws
 from pe_deploy.signals import BEAT_S
-from pe_env_node.mock_hardware.base import Base, Flaws
+from pe_env_node.mock_hardware.driver import Driver
 from pe_env_node.world import open_world
 from pe_ros import topics
 from pe_ros.events import Events
@@ -42,11 +43,11 @@ class Stage:
         self._game = fleet.game.replace(tick_s=BEAT_S, delay_s=0, vary_delay_s=0)
         self._world = open_world(sim, self._game, shown=shown)
         self._bodies = fleet.marks()
-        self.bases: dict[int, Base] = {}
+        self.drivers: dict[int, Driver] = {}
         for me, (robot, body) in enumerate(zip(fleet.robots, self._bodies, strict=False)):
             body.x = body.y = -self._game.width - _PARKING_GAP * (me + 1)
             if robot.name in names:
-                self.bases[me] = Base(node, fleet, robot, body, flaws, seed)
+                self.drivers[me] = Driver(node, fleet, robot, body, flaws, seed)
         self._touching: set[int] = set()
         self._placed_due_s = math.inf
         self._events: Events | None = None
@@ -63,7 +64,7 @@ class Stage:
         for now_s in beats(self._node):
             # rclpy starts again from its first subscription whenever the timeout changes. Short of
             # time, the last base would then never hear a command.
-            for _ in self.bases:
+            for _ in self.drivers:
                 self._node.executor.spin_once(0)
             self.step(now_s)
 
@@ -73,10 +74,10 @@ class Stage:
         self._ticks = max(self._ticks, now_s // BEAT_S - _MOST_BEHIND)
         while self._ticks < now_s // BEAT_S:
             self._ticks += 1
-            commands = {me: base.command(self._ticks * BEAT_S) for me, base in self.bases.items()}
+            commands = {me: driver.base.command(self._ticks * BEAT_S) for me, driver in self.drivers.items()}
             advance(self._bodies, [commands.get(me, (0.0, 0.0)) for me in range(self._game.robots)])
-            for base in self.bases.values():
-                base.report(self._ticks * BEAT_S)
+            for driver in self.drivers.values():
+                driver.report(self._ticks * BEAT_S)
             self._count_contacts(now_s)
         if now_s > self._placed_due_s and self._placed.service_is_ready():
             self._placed_due_s = math.inf
@@ -89,14 +90,14 @@ class Stage:
 
     def _count_contacts(self, now_s: float) -> None:
         if self._events:
-            touching = {me for me in self.bases if self._game.touches(self._bodies, (), me)}
+            touching = {me for me in self.drivers if self._game.touches(self._bodies, (), me)}
             for me in touching - self._touching:
                 self._events.publish("contact", int(now_s * NS_PER_S), robot=self._game.robot_names[me])
             self._touching = touching
 
     def carry(self) -> None:
-        for base in self.bases.values():
-            base.carry_to_mark()
+        for driver in self.drivers.values():
+            driver.carry_to_mark()
         self._world.place(self._bodies)
 
     def _on_event(self, message: String) -> None:

@@ -15,7 +15,7 @@ def from_outside(fleet: Fleet, topic: str, frame: str, at: Any, rotation: Any) -
     robot = next((robot for robot in fleet.robots if robot.topic("pose") == topic), None)
     if not robot or not (around := Frames(fleet.arena.frames, robot.marker).around(frame)):
         return None
-    into_arena, robot_in_marker = around
+    into_arena, choices = around
     w, axis = rotation.w, np.array([rotation.x, rotation.y, rotation.z]).T
     norm = w * w + (axis * axis).sum(1)
 
@@ -23,7 +23,10 @@ def from_outside(fleet: Fleet, topic: str, frame: str, at: Any, rotation: Any) -
         twice = 2 * np.cross(axis, vector) / np.where(norm > 0, norm, 1.0)[:, None]
         return vector + w[:, None] * twice + np.cross(axis, twice)
 
-    centre = np.array([at.x, at.y, at.z]).T + turned(robot_in_marker[:3, 3])
+    ups = np.nan_to_num([turned(choice[:3, 2]) @ into_arena[2, :3] for choice in choices])
+    robot_in_marker, centre = choices[ups.sum(1).argmax()], np.array([at.x, at.y, at.z], float).T
+    centre[(ups.min(0) < -0.9) & (ups.max(0) < 0.9) | (norm == 0) & ~centre.any(1)] = np.nan  # a hidden body
+    centre += turned(robot_in_marker[:3, 3])
     x, y = into_arena[:2, :3] @ centre.T + into_arena[:2, 3:]
     ahead_x, ahead_y = into_arena[:2, :3] @ turned(robot_in_marker[:3, 0]).T
     return x, y, np.arctan2(ahead_y, ahead_x)

@@ -1,0 +1,1 @@
+"""What real bases and pose sources do, habits included, on plain values and an explicit clock."""

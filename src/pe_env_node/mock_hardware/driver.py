@@ -1,0 +1,78 @@
+"""Puts a mock base and its pose source behind the real ones' topics."""
+
+from dataclasses import replace
+from typing import Any
+
+from nav_msgs.msg import Odometry
+from rclpy.node import Node
+from std_srvs.srv import Empty
+
+from pe_core.play import wire
+from pe_core.state import Body
+from pe_deploy.fleet import Fleet
+from pe_deploy.mock_hardware.base import Flaws, MockBase
+from pe_deploy.mock_hardware.pose_source import Fix, MockPoseSource
+from pe_deploy.spec import Robot
+from pe_ros import convert, wiring
+from pe_ros.node import quiet_node
+from pe_ros.real_time import steady_s
+
+
+class Driver:
+    """The message types, the QoS and the other nodes on `cmd_vel` are those of the robot's profile."""
+
+    def __init__(self, node: Node, fleet: Fleet, robot: Robot, body: Body, flaws: Flaws, seed: int) -> None:
+        self.base = MockBase(robot, body, flaws, seed)
+        self._source = MockPoseSource(fleet, robot, flaws.noise, seed)
+        self._robot = robot
+        commands = wiring.cmd_vel(robot)
+        replace(commands, depth=10, reliable=robot.base.reliable_cmd_vel).subscribe(node, self._on_command)
+        self._joysticks = [quiet_node(name, f"/{robot.name}") for name in robot.base.own_publishers]
+        for joystick in self._joysticks:
+            commands.publisher(joystick)
+        self.odometries = replace(wiring.odom(robot), reliable=robot.base.reliable_odom).publisher(node)
+        self._odometry = Odometry(child_frame_id="base_footprint")
+        self._odometry.header.frame_id = "odom"
+        if robot.pose_source != "odometry":
+            self._fix = wiring.pose(robot).type()
+            self._fix.header.frame_id = self._source.frame
+            self.fixes = wiring.pose(robot).publisher(node)
+        if robot.pose_source == "amcl":
+            node.create_service(Empty, wiring.amcl_update_service(robot), self._on_update_request)
+
+    def carry_to_mark(self) -> None:
+        """And tell AMCL, as a person would."""
+        self.base.carry_to_mark()
+        self._source.request_update()
+
+    def report(self, stamp_s: float) -> None:
+        """Publish what is due, after the body has moved."""
+        stamp = convert.to_time(int(stamp_s * wire.NS_PER_S))
+        if odometry := self.base.odometry(stamp_s):
+            message, (at, yaw) = self._odometry, odometry.pose
+            message.header.stamp, pose, twist = stamp, message.pose.pose, message.twist.twist
+            pose.position.x, pose.position.y = at.real, at.imag
+            convert.set_yaw(pose.orientation, yaw)
+            twist.linear.x, twist.angular.z = odometry.speed, odometry.turn
+            self.odometries.publish(message)
+        if self._robot.pose_source != "odometry" and (fix := self._source.fix(self.base.pose, stamp_s)):
+            self._fix.header.stamp = stamp
+            self._publish(fix)
+
+    def _publish(self, fix: Fix) -> None:
+        pose = self._fix.pose
+        if self._robot.pose_source == "amcl":
+            pose.covariance[0] = pose.covariance[7] = fix.spread**2
+            pose = pose.pose
+        pose.position.x, pose.position.y, pose.position.z = fix.position
+        pose.orientation.w, pose.orientation.x, pose.orientation.y, pose.orientation.z = fix.rotation
+        self.fixes.publish(self._fix)
+
+    def _on_command(self, message: Any) -> None:
+        twist = getattr(message, "twist", message)
+        stamp_s = None if twist is message else wire.seconds_of(message)
+        self.base.hear((twist.linear.x, twist.angular.z), stamp_s, steady_s())
+
+    def _on_update_request(self, _: Empty.Request, response: Empty.Response) -> Empty.Response:
+        self._source.request_update()
+        return response
