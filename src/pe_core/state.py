@@ -38,6 +38,8 @@ class Body:
     ax: float = 0.0  # the change of velocity over the last tick, in games that observe it
     ay: float = 0.0
     top_steering: float = 0.0  # a car's
+    cos: float = 1.0  # of its yaw, in games that work them out once for all observation terms
+    sin: float = 0.0
     mean_x: float = 0.0  # in a view: the pose when it was last sensed, with the noise averaged out
     mean_y: float = 0.0
     mean_yaw: float = 0.0

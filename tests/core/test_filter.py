@@ -145,9 +145,12 @@ def test_a_fleet_is_simulated_with_its_margins(tmp_path, drift):
     assert env.game.worst_delay_s == pytest.approx(0.1 + 0.5 - 0.22)
     charge = {"pursuer": [[[1.0, 0.0]]], "evader": [[[-1.0, 0.0]]]}
     step = next(step for step in (env.step(charge) for _ in range(60)) if step.success[0])
-    # 3 m apart at first, so the pursuer has driven all but the capture distance.
+    # 3 m apart at first, so the pursuer has driven all but the capture distance. The gap is two radii, the
+    # margin, 0.132 m/s over the delay and the horizon, and both robots' slack.
     reach, rate = step.measures[0, 0], math.radians(3) + (0.05 if drift else 0.015)
-    assert reach == pytest.approx(0.25 + 0.045 + 0.05 + 0.1 + 0.02 + rate * (3 - reach), abs=0.002)
+    assert reach == pytest.approx(
+        0.25 + 0.045 + 0.132 * (0.38 + 0.431) + 0.1 + 0.02 + rate * (3 - reach), abs=0.002
+    )
 
 
 def test_the_capture_distance_does_not_grow_while_the_filter_allows_a_capture(tmp_path):

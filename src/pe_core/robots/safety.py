@@ -55,9 +55,15 @@ def _within_barriers(limits: Limits, view: Bodies, me: int, mind: Mind, speed: f
     unforeseen = limits.top_turn * limits.unforeseen_s
     swing_left = lag_s * max(own.turn, mind.command_1, 0.0) + unforeseen
     swing_right = lag_s * max(-own.turn, -mind.command_1, 0.0) + unforeseen
+    own_speed = max(abs(own.vx) + abs(own.vy), mind.command_0 * limits.allowed.gain)
+    reach = own.radius + own.slack + limits.margin + own.top_speed * (own.age_s + limits.unforeseen_s)
+    reach += own_speed * limits.allowed.delay_s + max(own_speed - FORESEEN_SPEED, 0.0) * limits.horizon_s
+    reach += (speed + abs(wish[1])) * limits.horizon_s * limits.allowed.gain * (1.0 + limits.slack_rate)
     limit = speed
     slack = FAR
     for index in range(len(WALLS) + len(view)):
+        if _is_beyond(limits, view, me, index, reach):
+            continue
         ahead, left, bound = _barrier(limits, view, me, mind, index, cos, sin)
         facing = min(1.0, ahead + max(left * swing_left, -left * swing_right))
         if facing * limit > bound:
@@ -69,6 +75,8 @@ def _within_barriers(limits: Limits, view: Bodies, me: int, mind: Mind, speed: f
     # Add the half-planes one by one. Each that cuts off the best point holds the next best on its edge.
     best = (limit, wish[1])
     for index in range(len(WALLS) + len(view)):
+        if _is_beyond(limits, view, me, index, reach):
+            continue
         ahead, left, bound = _barrier(limits, view, me, mind, index, cos, sin)
         if ahead * best[0] + left * best[1] <= bound + TOLERANCE:
             continue
@@ -80,6 +88,19 @@ def _within_barriers(limits: Limits, view: Bodies, me: int, mind: Mind, speed: f
         best = (edge[0] + along * edge[2], edge[1] + along * edge[3])
     speed = max(0.0, min(limit, best[0]))
     return within_wheels(speed, clip(best[1] / lever, limits.top_turn), own.top_speed, limits.half_track)
+
+
+@kernel
+def _is_beyond(limits: Limits, view: Bodies, me: int, index: int, reach: float) -> bool:
+    """Most barriers are too far off to bind, and this shows it with no root or division."""
+    own = view[me]
+    if index < len(WALLS):
+        along, side = (own.x, limits.width) if index < 2 else (own.y, limits.height)
+        return 0.5 * side - abs(along) > reach
+    other = view[index - len(WALLS)]
+    reach += other.radius + other.slack + other.top_speed * min(other.age_s, COAST_S)
+    reach += (abs(other.vx) + abs(other.vy)) * (limits.allowed.delay_s + limits.horizon_s)
+    return index - len(WALLS) == me or (other.x - own.x) ** 2 + (other.y - own.y) ** 2 > reach * reach
 
 
 @kernel

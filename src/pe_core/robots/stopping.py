@@ -26,9 +26,9 @@ def stoppable_speed(
 ) -> float:
     """The command's speed, or as much of it as is safe."""
     own, flaws = view[me], limits.possible
-    window = math.ceil(round(flaws.delay_s / limits.tick_s, 6))
+    window = math.ceil(flaws.delay_s / limits.tick_s - 1e-6)
     speed, left, right = 0.0, max(command[1], 0.0), max(-command[1], 0.0)
-    for back in range(1, min(window + round(own.age_s / limits.tick_s), mind.sent, QUEUE_TICKS) + 1):
+    for back in range(1, min(window + int(own.age_s / limits.tick_s + 0.5), mind.sent, QUEUE_TICKS) + 1):
         slot = 2 * ((mind.sent - back) % QUEUE_TICKS)
         speed, left, right = (
             max(speed, mind.queue[slot]),
@@ -64,6 +64,8 @@ def _blind_speed(limits: Limits, sensor: Sensor, view: Bodies, me: int, mind: Mi
         for index in range(len(view)):
             if view[index].age_s >= UNSEEN:
                 return 0.0
+    if sensor.reach >= UNSEEN:
+        return UNSEEN
     own, flaws = view[me], limits.possible
     room = 0.5 * max(sensor.reach - own.radius - limits.least_gap - 2.0 * own.slack, 0.0)
     change = flaws.accel * (sensor.longest_gap_s + moving_s)
@@ -78,13 +80,7 @@ def _stops_in_time(
     own, flaws = view[me], limits.possible
     braking_s = speed / flaws.accel
     travel = speed * (moving_s + 0.5 * braking_s)
-    doubt = DEVIATIONS * math.sqrt(own.yaw_variance) + flaws.skew * travel / limits.half_track
-    doubt += min(flaws.gain * limits.top_turn, flaws.turn_accel * braking_s) * braking_s
-    left = doubt + turns[0] * (moving_s + 0.5 * turns[0] / flaws.turn_accel)
-    right = doubt + turns[1] * (moving_s + 0.5 * turns[1] / flaws.turn_accel)
-    heading, swing = own.mean_yaw + 0.5 * (left - right), 0.5 * (left + right)
     keep, farthest = own.radius + own.slack + limits.least_gap, travel * (1.0 + limits.slack_rate)
-
     wall_keep = keep + DEVIATIONS * math.sqrt(own.variance)
     for x, y in WALLS:
         gap = (
@@ -93,25 +89,43 @@ def _stops_in_time(
             - y * own.mean_y
             - wall_keep
         )
-        if gap < farthest and travel * (_facing(heading, swing, x, y) + limits.slack_rate) > max(gap, 0.0):
-            return False
+        if gap < farthest:
+            heading, swing = _headings(limits, own, turns, moving_s, speed)
+            if travel * (_facing(heading, swing, x, y) + limits.slack_rate) > max(gap, 0.0):
+                return False
     for index in range(len(view)):
         other = view[index]
-        if index == me or other.age_s >= UNSEEN:
-            continue
         x, y = other.mean_x - own.mean_x, other.mean_y - own.mean_y
-        unseen_s = min(other.age_s, max(COAST_S, sensor.longest_gap_s))
-        error = (
-            DEVIATIONS * math.sqrt(own.variance + other.variance) + flaws.gain * other.top_speed * unseen_s
-        )
-        apart = length(x, y)
-        gap = apart - other.radius - other.slack - keep - error
-        if gap < 2.0 * farthest:
-            wide = swing + 1.6 * error / max(apart, error, 1e-9)  # the way to it is uncertain too
-            room = max(gap - _approach(limits, other, -x, -y, moving_s + braking_s), 0.5 * gap, 0.0)
-            if travel * (_facing(heading, wide, x, y) + limits.slack_rate) > room:
+        error = flaws.gain * other.top_speed * min(other.age_s, max(COAST_S, sensor.longest_gap_s))
+        error += DEVIATIONS * math.sqrt(own.variance + other.variance)
+        near = keep + other.radius + other.slack + error
+        if x * x + y * y < (near + 2.0 * farthest) ** 2 and index != me and other.age_s < UNSEEN:
+            apart = length(x, y)
+            heading, swing = _headings(limits, own, turns, moving_s, speed)
+            swing += 1.6 * error / max(apart, error, 1e-9)  # the way to it is uncertain too
+            room = max(
+                apart - near - _approach(limits, other, -x, -y, moving_s + braking_s),
+                0.5 * (apart - near),
+                0.0,
+            )
+            if travel * (_facing(heading, swing, x, y) + limits.slack_rate) > room:
                 return False
     return True
+
+
+@kernel
+def _headings(limits: Limits, own: Body, turns: Pair, moving_s: float, speed: float) -> Pair:
+    """The middle of the headings that a robot may take before it stops, and their swing to each side."""
+    flaws = limits.possible
+    braking_s = speed / flaws.accel
+    doubt = (
+        DEVIATIONS * math.sqrt(own.yaw_variance)
+        + flaws.skew * speed * (moving_s + braking_s) / limits.half_track
+    )
+    doubt += min(flaws.gain * limits.top_turn, flaws.turn_accel * braking_s) * braking_s
+    left = turns[0] * (moving_s + 0.5 * turns[0] / flaws.turn_accel)
+    right = turns[1] * (moving_s + 0.5 * turns[1] / flaws.turn_accel)
+    return own.mean_yaw + 0.5 * (left - right), doubt + 0.5 * (left + right)
 
 
 @kernel

@@ -26,7 +26,7 @@ def copy_track(source: Body, into: Body) -> None:
 @kernel
 def note_acceleration(body: Body, vx: float, vy: float, dt: float) -> None:
     """Work out an acceleration, which no track carries, from the velocity that a body has `dt` later."""
-    body.ax, body.ay = (vx - body.vx) / dt, (vy - body.vy) / dt
+    body.ax, body.ay = (vx - body.vx) * (1.0 / dt), (vy - body.vy) * (1.0 / dt)
 
 
 @kernel

@@ -31,12 +31,12 @@ LEAST_GAP = 1e-3
 def potential(game: HuntSettings, view: Bodies, me: int) -> Pair:
     """Flee down a field that falls off as one over the distance to pursuers, obstacles and walls."""
     own = view[me]
-    x = WALL_REPULSION * _between_walls(own.x, 0.5 * game.width - own.radius)
-    y = WALL_REPULSION * _between_walls(own.y, 0.5 * game.height - own.radius)
+    x = WALL_REPULSION * _between_walls(own.x, 0.5 * game.width - game.extent(own))
+    y = WALL_REPULSION * _between_walls(own.y, 0.5 * game.height - game.extent(own))
     for index in range(len(view)):
         other = view[index]
         if index != me and other.age_s < UNSEEN:
-            gap = max(distance(own, other) - own.radius - other.radius, LEAST_GAP)
+            gap = max(distance(own, other) - game.extent(own) - game.extent(other), LEAST_GAP)
             push = (1.0 if index < game.pursuers else 0.5 * WALL_REPULSION) / gap
             nx, ny = unit(own.x - other.x, own.y - other.y)
             x, y = x + push * nx, y + push * ny
@@ -63,13 +63,13 @@ def detour(game: HuntSettings, view: Bodies, me: int, aim: Pair, within: float) 
     for index in range(game.robots, len(view)):
         dx, dy = view[index].x - own.x, view[index].y - own.y
         ahead, left = dx * aim[0] + dy * aim[1], dy * aim[0] - dx * aim[1]
-        wide = view[index].radius + DETOUR_RADII * own.radius
+        wide = view[index].radius + (DETOUR_RADII - 1.0) * own.radius + game.extent(own)
         if 0.0 < ahead < first and abs(left) < wide and view[index].age_s < UNSEEN:
             blocker, first = index, ahead
     if blocker < 0:
         return aim
     other = view[blocker]
-    wide = other.radius + DETOUR_RADII * own.radius
+    wide = other.radius + (DETOUR_RADII - 1.0) * own.radius + game.extent(own)
     nx, ny = unit(other.x - own.x, other.y - own.y)
     side = 1.0 if nx * aim[1] - ny * aim[0] > 0.0 else -1.0
     if not _has_room(game, view, own, blocker, other.x - side * wide * ny, other.y + side * wide * nx):
@@ -86,7 +86,7 @@ def _has_room(game: HuntSettings, view: Bodies, own: Body, beside: int, x: float
         other = view[index]
         if index != beside and other.age_s < UNSEEN:
             gap = min(gap, length(other.x - x, other.y - y) - other.radius)
-    return gap > own.radius
+    return gap > game.extent(own)
 
 
 @kernel
@@ -96,8 +96,8 @@ def janosov(game: HuntSettings, view: Bodies, me: int, target: int) -> Pair:
     apart = distance(own, prey)
     ahead_s = JANOSOV_PREDICTION * apart / own.top_speed
     x, y = unit(
-        clip(prey.x + ahead_s * prey.vx, 0.5 * game.width - prey.radius) - own.x,
-        clip(prey.y + ahead_s * prey.vy, 0.5 * game.height - prey.radius) - own.y,
+        clip(prey.x + ahead_s * prey.vx, 0.5 * game.width - game.extent(prey)) - own.x,
+        clip(prey.y + ahead_s * prey.vy, 0.5 * game.height - game.extent(prey)) - own.y,
     )
     for index in range(game.pursuers):
         mate = view[index]

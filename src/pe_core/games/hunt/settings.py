@@ -90,6 +90,10 @@ class HuntSettings(Game):
         """Between bodies and walls."""
         return self.start_gap
 
+    def extent(self, body: Body) -> float:
+        """How much room players leave a body."""
+        return body.radius
+
     def own_side(self, me: int) -> tuple[int, int]:
         """The index range of `me`'s team."""
         return (0, self.pursuers) if me < self.pursuers else (self.pursuers, self.robots)

@@ -38,10 +38,14 @@ def _nearest(kind: str, count: int, second: str = "velocity") -> Layout:
 class PursuitObservations(PursuitSettings):
     """A fixed number of the nearest of each kind, so that one policy fits any counts."""
 
+    def observe(self, view: Bodies, me: int, out: Array) -> None:
+        view[me].cos, view[me].sin = math.cos(view[me].yaw), math.sin(view[me].yaw)
+        super().observe(view, me, out)
+
     @feature_block(Layout(scalars=("speed", "turn")))
     def own_motion(self, view: Bodies, me: int, _: Array, scalars: Array) -> None:
         own = view[me]
-        scalars[0] = (own.vx * math.cos(own.yaw) + own.vy * math.sin(own.yaw)) / own.top_speed
+        scalars[0] = (own.vx * own.cos + own.vy * own.sin) / own.top_speed
         scalars[1] = own.turn / self.top_turn
 
     @feature_block(_walls(""))
@@ -68,7 +72,7 @@ class PursuitObservations(PursuitSettings):
 
     @feature
     def swerve_ahead(self, view: Bodies, me: int) -> float:
-        return self.swerve(view, me, (math.cos(view[me].yaw), math.sin(view[me].yaw)), SWERVE_M)
+        return self.swerve(view, me, (view[me].cos, view[me].sin), SWERVE_M)
 
     @feature
     def swerve_to_opponent_0(self, view: Bodies, me: int) -> float:
@@ -88,31 +92,30 @@ class PursuitObservations(PursuitSettings):
     ) -> None:
         """As many of a range of bodies as there are flags."""
         own, index = view[me], -1
-        frame = (math.cos(own.yaw), math.sin(own.yaw))
         for slot in range(len(present)):
             index = next_nearest(view, me, group[0], group[1], index)
             if index < 0:
                 break
             other, present[slot] = view[index], 1.0
-            _put(vectors, 2 * slot, frame, other.x - own.x, other.y - own.y, PER_METRE)
+            _put(vectors, 2 * slot, own, other.x - own.x, other.y - own.y, PER_METRE)
             if index < self.robots:
-                _put(vectors, 2 * slot + 1, frame, other.vx, other.vy, 1.0 / own.top_speed)
+                _put(vectors, 2 * slot + 1, own, other.vx, other.vy, 1.0 / own.top_speed)
             else:
                 x, y = unit(other.x - own.x, other.y - own.y)
-                gap = max(0.0, distance(own, other) - own.radius - other.radius)
-                _put(vectors, 2 * slot + 1, frame, x, y, NEAR_M / (NEAR_M + gap))
+                gap = max(0.0, distance(own, other) - self.extent(own) - other.radius)
+                _put(vectors, 2 * slot + 1, own, x, y, NEAR_M / (NEAR_M + gap))
 
     def list_walls(self, body: Body, own: Body, directions: Array, gaps: Array) -> None:
         """From a body to the nearer wall on each axis, the nearest first."""
-        gap_x = 0.5 * self.width - abs(body.x) - body.radius
-        gap_y = 0.5 * self.height - abs(body.y) - body.radius
-        x_slot, frame = 0 if gap_x <= gap_y else 1, (math.cos(own.yaw), math.sin(own.yaw))
-        _put(directions, x_slot, frame, math.copysign(1.0, body.x), 0.0, 1.0)
-        _put(directions, 1 - x_slot, frame, 0.0, math.copysign(1.0, body.y), 1.0)
+        gap_x = 0.5 * self.width - abs(body.x) - self.extent(body)
+        gap_y = 0.5 * self.height - abs(body.y) - self.extent(body)
+        x_slot = 0 if gap_x <= gap_y else 1
+        _put(directions, x_slot, own, math.copysign(1.0, body.x), 0.0, 1.0)
+        _put(directions, 1 - x_slot, own, 0.0, math.copysign(1.0, body.y), 1.0)
         gaps[x_slot], gaps[1 - x_slot] = gap_x * PER_METRE, gap_y * PER_METRE
 
 
 @kernel
-def _put(vectors: Array, number: int, frame: Pair, x: float, y: float, scale: float) -> None:
-    vectors[2 * number] = scale * (x * frame[0] + y * frame[1])
-    vectors[2 * number + 1] = scale * (y * frame[0] - x * frame[1])
+def _put(vectors: Array, number: int, own: Body, x: float, y: float, scale: float) -> None:
+    vectors[2 * number] = scale * (x * own.cos + y * own.sin)
+    vectors[2 * number + 1] = scale * (y * own.cos - x * own.sin)

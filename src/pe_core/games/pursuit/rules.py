@@ -111,7 +111,7 @@ class Pursuit(PursuitObservations):
         own = view[me]
         x, y, goal = own.x, own.y, math.tau * heading / len(HEADINGS)
         error = wrap(goal - own.yaw)
-        keep = own.radius + LOOKAHEAD_CLEARANCE
+        keep = self.extent(own) + LOOKAHEAD_CLEARANCE
         limit_x, limit_y = 0.5 * self.width - keep, 0.5 * self.height - keep
         least, total = FAR, 0.0
         for step in range(1, LOOKAHEAD_STEPS + 1):

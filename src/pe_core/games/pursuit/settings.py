@@ -27,8 +27,8 @@ CONTACT_GAP = 0.002
 WHEEL_SKEW_SHARE = 0.2
 NEVER = 1e-7
 """A run of dropped tracks that is less likely than this is taken not to happen."""
-CAPTURE_ROOM = 0.05
-"""A barrier slows a robot to nothing at its gap, so a capture needs this much room outside that gap (m)."""
+CLOSING_SHARE = 0.75
+"""A capture must be possible at this share of a pursuer's top speed, as the filter stops it at its gap."""
 MAX_FLEET = 16
 Number = Annotated[float, Field(ge=-1000, le=1000)]
 
@@ -177,6 +177,12 @@ class PursuitSettings(Hunt):
         )
 
     @cached_property
+    def closing_approach(self) -> float:
+        """The same, for a pursuer that is still closing."""
+        closing = CLOSING_SHARE * self.pursuer_speed * self.limits.allowed.gain
+        return self.nearest_approach + closing * (self.worst_delay_s + self.limits.horizon_s)
+
+    @cached_property
     def is_fleet(self) -> bool:
         return bool(self.localisation)
 
@@ -194,7 +200,11 @@ class PursuitSettings(Hunt):
         """`marks`, likewise."""
         return [*self.marks, *[(0.0,) * 3] * MAX_FLEET][:MAX_FLEET]
 
+    def extent(self, body: Body) -> float:
+        """The filter widens a fleet's robots by their slack, so players plan with that width."""
+        return body.radius + body.slack * self.is_fleet
+
     def capture_reach(self, pursuer: Body, evader: Body) -> float:
         """The capture distance now. In a fleet it grows where the filter would rule a capture out."""
-        forced = self.nearest_approach + pursuer.slack + evader.slack + CAPTURE_ROOM
+        forced = self.closing_approach + pursuer.slack + evader.slack
         return max(self.capture_distance, forced) if self.is_fleet else self.capture_distance
