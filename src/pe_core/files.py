@@ -47,6 +47,12 @@ def parse_yaml(source: bytes | str, origin: str) -> Any:
     try:
         _refuse_oversized(source, origin)
         return YAML().load(source)
+    except PeError:
+        raise
+    except (ValueError, TypeError, LookupError, AttributeError) as error:  # such as a 13th month
+        raise PeError(
+            f"{origin}: a value cannot be read ({error!s:.80}). If it is text, put it in quotes."
+        ) from None
     except YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         place = f"{origin}, line {mark.line + 1}" if mark else origin

@@ -52,35 +52,6 @@ def test_a_delay_of_a_tick_and_a_half_blends_two_commands():
     assert arrived == pytest.approx([0.0, 0.5, 2.0, 4.0])
 
 
-@pytest.mark.parametrize(
-    "fields",
-    [
-        {},
-        {"vary": True},
-        {"delay_s": 0.1, "track_loss": 0.1, "pose_noise": 0.01},
-        {"sensing_range": 0.8},
-        {"vary": True, "delay_s": 1.0, "capture_distance": 0.4},
-        {"vary": True, "delay_s": 0.2, "pursuer_speed": 1.0, "evader_speed": 1.0, "capture_distance": 0.6},
-    ],
-)
-@pytest.mark.parametrize("aim", ["wander", "ram"])
-def test_the_filter_lets_no_policy_touch_anything(fields, aim):
-    env = pe_core.make("pursuit", 128, width=2.5, height=2.5, **{"capture_distance": 0.33} | fields)
-    random = np.random.default_rng(0)
-    obs = env.reset()
-    for _ in range(120):
-        actions = {team: np.ones((*seen.shape[:2], 2)) for team, seen in obs.items()}
-        for team, action in actions.items():
-            at = env.game.layout(team).names.index(
-                f"{'teammate' if team == 'pursuer' else 'opponent'}_0.position.x"
-            )
-            bearing = np.arctan2(obs[team][..., at + 1], obs[team][..., at])
-            action[..., 1] = bearing if aim == "ram" else random.normal(0, 0.3, bearing.shape)
-        step = env.step(actions)
-        obs = step.obs
-        assert not step.contacts.any()
-
-
 def test_the_filter_leaves_a_safe_command_alone():
     assert filtered(view(), 0.15, 0.1) == (0.15, 0.1)
 

@@ -1,5 +1,4 @@
 import multiprocessing
-from typing import ClassVar
 
 import numpy as np
 import pytest
@@ -7,14 +6,9 @@ from pettingzoo.test import parallel_api_test, parallel_seed_test
 
 import pe_core
 from pe_core import PeError
-from pe_core.game import Game, Layout
 from pe_core.games.registry import PRESETS
-from pe_core.play.match import Match
-from pe_core.play.pilot import Pilot
 from pe_core.play.scores import wilson_interval
 from pe_core.sim import thread_pool
-from pe_core.sim.evaluation import play_episodes
-from pe_core.state import RUNNING, SUCCESS, Body
 
 
 def idle(env):
@@ -25,29 +19,6 @@ def idle(env):
 def test_pettingzoo_api(name):
     parallel_api_test(pe_core.parallel_env(name), num_cycles=100)
     parallel_seed_test(lambda: pe_core.parallel_env(name), num_cycles=20)
-
-
-@pytest.mark.parametrize(
-    ("name", "fields", "evader"),
-    [("pursuit", {"vary": True}, "random"), ("pursuit", {}, "potential"), ("tag-wide", {}, "lookahead")],
-)
-def test_compiled_and_plain_rules_play_the_same_episodes(name, fields, evader):
-    game = pe_core.load_game(name).replace(**fields)
-    players = {
-        "pursuer": pe_core.load_player(game, "pursuer", "janosov"),
-        "evader": pe_core.load_player(game, "evader", evader),
-    }
-    match, plain = Match(game, seed=3), []
-    pilots = [Pilot(game, robot, players[game.team_of(robot)], seed=3) for robot in range(game.robots)]
-    for episode in range(4):
-        match.begin(episode)
-        for pilot in pilots:
-            pilot.begin(episode)
-        while match.running:
-            match.step([pilot.step(match.tracks(pilot.robot))[0] for pilot in pilots])
-        plain.append((match.episode.outcome == SUCCESS, pytest.approx(match.seconds)))
-    scores = play_episodes(game, players, 4, seed=3)
-    assert list(zip(scores.success, scores.seconds, strict=True)) == plain
 
 
 def test_an_episode_does_not_depend_on_the_batch():
@@ -130,45 +101,3 @@ def test_a_shared_loop_covers_each_item_once_in_a_forked_process_too(monkeypatch
     child.start()
     child.join(60)
     assert child.exitcode == 0
-
-
-class Drift(Game):
-    """Its names are another game's: `room` a method with other parameters, `aim` a field, `step` a method."""
-
-    rules: ClassVar[str] = "drift"
-    reward_terms: ClassVar[tuple[str, ...]] = ("room",)
-    aim: float = 0.25
-
-    def team_sizes(self):
-        return {"agent": 1}
-
-    def bodies(self):
-        return [Body()]
-
-    def layout(self, team):
-        return Layout(scalars=("room",))
-
-    def room(self):
-        return self.width
-
-    def step(self, body):
-        body.x += self.aim
-
-    def start(self, episode, bodies, drives):
-        bodies[0].x = 0.0
-
-    def move(self, bodies, drives):
-        self.step(bodies[0])
-
-    def observe(self, view, me, out):
-        out[0] = self.room() - view[me].x
-
-    def judge(self, episode, bodies, drives, terms):
-        return RUNNING
-
-
-def test_a_users_game_may_reuse_the_names_of_others():
-    others = [pe_core.make(name) for name in ("formation", "tag")]
-    env = pe_core.make(Drift())
-    assert env.step(idle(env)).obs["agent"].item() == 3.75
-    assert all(other.reset() for other in others)

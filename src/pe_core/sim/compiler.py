@@ -4,10 +4,11 @@ Compiled code gets the game as a record of its numbers. `teach` gives that recor
 which the game's methods and constants are registered, so `game.judge(...)` reads the same compiled or not.
 """
 
+import dis
 import inspect
 import linecache
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -57,7 +58,7 @@ def teach(snapshot: Snapshot, options: dict[str, Any]) -> Any:
     return as_game
 
 
-def refusal(name: str, error: Exception) -> PeError:
+def refusal(name: str, snapshot: Snapshot, error: Exception) -> PeError:
     """Numba's pages of text, cut down to the user's line and the innermost cause."""
     text = re.sub(r"\x1b\[\d*m", "", str(error))
     places = re.findall(r'File "([^"]+)", line ([1-9]\d*)', text) + re.findall(
@@ -65,12 +66,22 @@ def refusal(name: str, error: Exception) -> PeError:
     )
     cause = re.split(r"Failed in nopython mode pipeline.*\n", text)[-1].strip().partition("\n")[0]
     cause = re.sub(r"(Game_\w+|Record)\(.*\)", "the game or a body", cause)
+    if isinstance(error, KeyError):  # all that Numba says of a field that a record lacks
+        cause, places = f"there is no field {error}", list(_uses(snapshot, error.args[0]))
     for file, line in places:
         if is_users(path := file if file.startswith("<") else str(Path(file).resolve())):
             source = linecache.getline(path, int(line)).strip()
             cause = f"{path}, line {line}: {cause:.200}\n    {source}"
             break
     return PeError(f"The rules of '{name}' cannot be compiled: {cause:.600}\n{_LIMITS}")
+
+
+def _uses(snapshot: Snapshot, name: str) -> Iterator[tuple[str, int | None]]:
+    for code in (function.__code__ for function in snapshot.functions):
+        for offset in (each.offset for each in dis.get_instructions(code) if each.argval == name):
+            yield from (
+                (code.co_filename, line) for start, end, line in code.co_lines() if start <= offset < end
+            )
 
 
 def _giver(value: Any) -> Callable[[Any], Any]:

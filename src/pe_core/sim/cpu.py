@@ -76,7 +76,7 @@ def _compile(game: Game, snapshot: Snapshot, signature: Any) -> CompileResult:
     except (PeError, MemoryError):
         raise
     except Exception as error:
-        raise compiler.refusal(game.name, error) from error
+        raise compiler.refusal(game.name, snapshot, error) from error
 
 
 def _load(file: Path) -> CompileResult | None:
