@@ -38,6 +38,9 @@ def report(result: dict[str, Any]) -> str:
     lines = [f"{result['bag']}: {result['duration_s']:,.1f} s, {len(result['robots'])} robots"]
     if episodes := result["episodes"]:
         lines[0] += f", {episodes - result['failures']} successes in {episodes} episodes"
+    if result["early_stops"]:
+        lines[0] += f", {result['early_stops']} stopped early"
+    if result["contacts"] is not None:
         lines[0] += f", {result['contacts']} contacts"
     rows = [
         (

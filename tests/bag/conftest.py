@@ -22,15 +22,24 @@ def ros(name, *fields):
 class Messages(list):
     """Each is a topic, a log time in seconds, and a message or else a type's name and bytes."""
 
-    def odometry(self, topic, t, x, y=0.0, yaw=0.0, speed=0.0, clock_s=EPOCH_S):
+    def odometry(self, topic, t, x, y=0.0, yaw=0.0, speed=0.0, clock_s=EPOCH_S, **twist):
         pose = ros("geometry_msgs/PoseWithCovariance", self._pose(x, y, yaw), np.zeros(36))
-        twist = ros("geometry_msgs/TwistWithCovariance", self._twist(speed, 0.0), np.zeros(36))
+        twist = ros("geometry_msgs/TwistWithCovariance", self._twist(speed, **twist), np.zeros(36))
         header = self._header(clock_s + t, "odom")
         self.append((topic, t, ros("nav_msgs/Odometry", header, "base_link", pose, twist)))
 
     def pose(self, topic, t, x, y, yaw, frame="world"):
         header = self._header(EPOCH_S + t, frame)
         self.append((topic, t, ros("geometry_msgs/PoseStamped", header, self._pose(x, y, yaw))))
+
+    def tf(self, t, *edges, topic="/tf"):
+        """Each edge is a parent, a child, and the child's x, y and yaw."""
+        transforms = []
+        for parent, child, x, y, yaw in edges:
+            place = ros("geometry_msgs/Vector3", x, y, 0.0), self._pose(x, y, yaw).orientation
+            header, transform = self._header(EPOCH_S + t, parent), ros("geometry_msgs/Transform", *place)
+            transforms.append(ros("geometry_msgs/TransformStamped", header, child, transform))
+        self.append((topic, t, ros("tf2_msgs/TFMessage", transforms)))
 
     def command(self, topic, t, speed, turn=0.0):
         self.append((topic, t, self._twist(speed, turn)))
@@ -70,8 +79,8 @@ class Messages(list):
         rotation = ros("geometry_msgs/Quaternion", 0.0, 0.0, math.sin(yaw / 2), math.cos(yaw / 2))
         return ros("geometry_msgs/Pose", ros("geometry_msgs/Point", x, y, 0.0), rotation)
 
-    def _twist(self, speed, turn):
-        vectors = [ros("geometry_msgs/Vector3", *values) for values in ((speed, 0.0, 0.0), (0.0, 0.0, turn))]
+    def _twist(self, speed, turn=0.0, left=0.0):
+        vectors = [ros("geometry_msgs/Vector3", *values) for values in ((speed, left, 0.0), (0.0, 0.0, turn))]
         return ros("geometry_msgs/Twist", *vectors)
 
 

@@ -152,8 +152,8 @@ def test_what_is_no_bag_is_refused_with_the_cause(pe_bag, tmp_path, content, cau
 @pytest.mark.parametrize("action", ["report", "replay", "fit", "export"])
 def test_a_newer_format_is_refused_by_name(pe_bag, messages, tmp_path, action):
     messages.drive()
-    messages.json("/pe/bag", 0.0, format=2)
-    with pytest.raises(PeError, match=r"later has format version 2.*upgrade pe"):
+    messages.json("/pe/bag", 0.0, format=3)
+    with pytest.raises(PeError, match=r"later has format version 3.*upgrade pe"):
         pe_bag(action, messages.write(tmp_path / "later"))
     assert pe_bag("info", "later")["messages"] == 302
 

@@ -14,6 +14,8 @@ from pe_core import load_game
 
 RECORD = ("--record", "bag", "--patience", 100, "--json")
 ENDLESS = ("run", "pursuit", "--sim=builtin", "--set=pursuers=1", "--policy=pure", "--episodes=1000", *RECORD)
+HARMLESS = {"/pe/bag", "/pe/game", "/pe/fleet", "/pe/events", "/pe/transitions", "/diagnostics", "/clock"}
+"""The names under which a bag may be played beside a live fleet."""
 
 
 @pytest.mark.gazebo
@@ -48,6 +50,7 @@ def test_a_gazebo_run_is_reported_as_refereed_and_replays_alike(start_pe, linear
     with (tmp_path / "bag/bag_0.mcap").open("rb") as file:
         indexed = Counter(c.topic for _, c, _ in make_reader(file, validate_crcs=True).iter_messages())
     assert decoded == indexed == +Counter(counts)
+    assert {name for name in counts if not name.startswith("/pe/bag/")} <= HARMLESS
 
 
 @pytest.mark.parametrize("cause", ["recorder was killed", "File too large"])
@@ -84,7 +87,8 @@ def test_a_rehearsal_is_recorded_with_its_fleet(start_pe, tmp_path):
         arena: {width: 3, height: 3}
         rules: {time_limit_s: 2}
         robots:
-          - {name: tom, team: pursuer, profile: turtlebot3_burger, policy: pure, start: {x: -1, y: 0}}
+          - {name: tom, team: pursuer, profile: turtlebot3_burger, policy: pure, start: {x: -1, y: 0},
+             topics: {cmd_vel: /base/drive}}
           - {name: jerry, team: evader, profile: virtual, policy: random, start: {x: 1, y: 0}}
         """
     )
@@ -95,3 +99,5 @@ def test_a_rehearsal_is_recorded_with_its_fleet(start_pe, tmp_path):
     assert all(reported[key] == refereed[key] for key in ("episode", "success", "seconds", "stopped"))
     assert (recording.notes, recording.game) == ([], recording.streams.fleet.game)
     assert all(robot.odometry and robot.commands and robot.decisions for robot in recording.robots)
+    assert recording.robots[0].commands.topic == "/base/drive"
+    assert {name for name in info(tmp_path / "bag")["topics"] if not name.startswith("/pe/bag/")} <= HARMLESS

@@ -6,8 +6,25 @@ from typing import Any
 from pe_analysis.bag.timeline.streams import TRANSITIONS_TOPIC, Streams
 from pe_core.errors import PeError
 from pe_core.game import Game
+from pe_core.games.pursuit import Pursuit
 from pe_core.policies.policy import contract
 from pe_core.transitions import Transition
+
+_FREE = {
+    *(field for field in Pursuit.model_fields if not field.endswith("_reward")),
+    *("format", "game", "response_s", "lag_s", "damping", "caution", "jink_speed", "dodge_distance"),
+    *(
+        "start_x",
+        "start_y",
+        "start_spread",
+        "map",
+        "obstacle_gap",
+        "late_obstacles",
+        "late_episode",
+        "training",
+    ),
+}
+"""The fields that set the arena, the starts, the scripts and the robots' flaws."""
 
 
 def transitions(path: Path, game: Game, team: str) -> tuple[list[Transition], list[str]]:
@@ -29,6 +46,6 @@ def transitions(path: Path, game: Game, team: str) -> tuple[list[Transition], li
 
 
 def _terms(game: Game, team: str) -> dict[str, Any]:
-    """All that gives a transition's numbers their meaning. The robots' flaws and the arena are free."""
-    rewards = {key: value for key, value in game.to_dict().items() if "reward" in key}
-    return contract(game, team) | {"team size": len(game.teams[team]), "terms": game.reward_terms} | rewards
+    """All that gives a transition's numbers their meaning. A field that is not known to be free counts."""
+    fields = {key: value for key, value in game.to_dict().items() if key not in _FREE}
+    return contract(game, team) | {"team size": len(game.teams[team]), "terms": game.reward_terms} | fields

@@ -30,6 +30,7 @@ _COLUMNS = {
     "events": "time_s,event,fields",
     "replay": "robot,episode,time_s,recorded_speed,recorded_turn,replayed_speed,replayed_turn,difference",
 }
+_UNEXPORTED = {"message", "t", "lateral", "other"}
 _MAX_HEADER_BYTES = 2**20
 
 
@@ -134,7 +135,7 @@ def _decisions(recording: Recording) -> Iterator[pa.Table]:
 
 
 def _rows(rows: Table, **labels: str) -> pa.Table:
-    numbers = {key: rows[key] for key in rows.dtype.names or () if key not in {"message", "t"}}
+    numbers = {key: rows[key] for key in rows.dtype.names or () if key not in _UNEXPORTED}
     return pa.table(
         {key: pa.repeat(text, len(rows)) for key, text in labels.items()} | {"time_s": rows.t} | numbers
     )

@@ -9,11 +9,12 @@ import numpy as np
 from pe_analysis.bag import base_model
 from pe_analysis.bag.base_model import Drives, Estimate
 from pe_analysis.bag.metrics import incidents
-from pe_analysis.bag.metrics.motion import EPSILON_S, advances, by_time
+from pe_analysis.bag.metrics.motion import EPSILON_S, advances
 from pe_analysis.bag.timeline import timing
 from pe_analysis.bag.timeline.recording import Recording
 from pe_analysis.bag.timeline.robots import Robot, Source
 from pe_analysis.bag.timeline.streams import Table
+from pe_analysis.bag.timeline.timing import by_time
 from pe_core.errors import PeError
 from pe_core.game import Game
 from pe_core.games.pursuit import Pursuit

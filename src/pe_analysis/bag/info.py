@@ -24,23 +24,22 @@ def summarise(contents: Contents) -> dict[str, Any]:
     by_topic = defaultdict(list)
     for channel in contents.channels.values():
         by_topic[channel.topic].append(channel)
-    logs = [np.asarray(channel.log_ns) for channel in contents.channels.values() if channel.log_ns]
-    start_ns = min((int(log.min()) for log in logs), default=0)
-    end_ns = max((int(log.max()) for log in logs), default=0)
+    logs = contents.logs_ns()
+    start_ns, end_ns = (int(logs.min()), int(logs.max())) if len(logs) else (0, 0)
     return {
         "messages": contents.count,
-        "start_s": start_ns / NS_PER_S if logs else None,
+        "start_s": start_ns / NS_PER_S if len(logs) else None,
         "duration_s": (end_ns - start_ns) / NS_PER_S,
-        "topics": {topic: _topic(by_topic[topic], start_ns) for topic in sorted(by_topic)},
+        "topics": {topic: _topic(contents, by_topic[topic], start_ns) for topic in sorted(by_topic)},
         "notes": contents.notes,
     }
 
 
-def _topic(channels: list[Channel], start_ns: int) -> dict[str, Any]:
-    times_s = (np.sort(np.concatenate([channel.log_ns for channel in channels])) - start_ns) / NS_PER_S
+def _topic(contents: Contents, channels: list[Channel], start_ns: int) -> dict[str, Any]:
+    times_s = (np.sort(contents.logs_ns(channels)) - start_ns) / NS_PER_S
     return {
         "type": ", ".join(channel.type for channel in channels),
-        "count": len(times_s),
+        "count": sum(len(channel.log_ns) for channel in channels),
         "rate_hz": timing.rate_hz(times_s),
         "gaps": len(timing.gaps(times_s)),
         "longest_silence_s": float(np.diff(times_s).max()) if len(times_s) > 1 else None,

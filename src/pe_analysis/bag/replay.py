@@ -75,7 +75,7 @@ def _compare(recording: Recording, index: int, robot: Robot, player: Player) -> 
         if episode != last:
             pilot.begin(last := episode)
         commands.append(pilot.step(seen)[0])
-    speed, turn = np.array(commands).T
+    speed, turn, other = np.array(commands).T
     return {
         "robot": np.full(len(steps), robot.name),
         "episode": steps.episode,
@@ -84,7 +84,7 @@ def _compare(recording: Recording, index: int, robot: Robot, player: Player) -> 
         "recorded_turn": sent.turn,
         "replayed_speed": speed,
         "replayed_turn": turn,
-        "difference": np.maximum(abs(speed - sent.speed), abs(turn - sent.turn)),
+        "difference": np.abs([speed - sent.speed, turn - sent.turn, other - sent.other]).max(0),
     }
 
 

@@ -102,7 +102,7 @@ def _scene(analysis: Analysis) -> dict[str, Any]:
                 "number": e.number,
                 "start": e.start_s,
                 "end": min(e.end_s, e.start_s + e.seconds + _LONGEST_STOP_S),
-                "success": e.success,
+                "success": None if e.stopped else e.success,
             }
             for e in recording.episodes
         ],

@@ -12,15 +12,15 @@ from rclpy.qos import DurabilityPolicy, HistoryPolicy, QoSProfile, ReliabilityPo
 from rclpy.serialization import deserialize_message
 from std_msgs.msg import Float64MultiArray, Int64
 
+from pe_analysis.bag.timeline.recording import POLL_S
 from pe_analysis.bag.writer import BagWriter
-from pe_analysis.recorder.selection import Selection
+from pe_analysis.recorder.selection import Selection, stored_name
 from pe_core.play.wire import NS_PER_S
 from pe_ros import topics
 from pe_ros.lifetime import Stopped, raise_if_stopping
 
 FLUSH_S = 1.0
 _DISCOVER_S = 0.1
-_POLL_S = 0.05
 _LOCK_STEP_POLL_S = 0.001
 _LINGER_S = 0.5  # real robots are stopped at the same moment as this node, and their last messages matter
 _STAMP = struct.Struct("<4xiI")  # leads every message that has a header
@@ -59,7 +59,7 @@ class Recorder:
                 if now_s - flushed_s > FLUSH_S:
                     self._bag.flush()
                     flushed_s = now_s
-                time.sleep(_LOCK_STEP_POLL_S if self._stamps_ns else _POLL_S)
+                time.sleep(_LOCK_STEP_POLL_S if self._stamps_ns else POLL_S)
         except Stopped:
             time.sleep(0.0 if self._stamps_ns else _LINGER_S)
             self._drain()
@@ -81,7 +81,7 @@ class Recorder:
                 )
                 self._taps[topic.name] = _Tap(
                     self._node.create_subscription(topic.type, topic.name, lambda _: None, qos),
-                    self._bag.add_topic(topic.name, type_name, reliable=reliable, latched=latched),
+                    self._bag.add_topic(stored_name(topic), type_name, reliable=reliable, latched=latched),
                 )
 
     def _drain(self) -> bool:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+from pe_analysis.bag.timeline.streams import STORED_UNDER
 from pe_core.game import Game
 from pe_deploy.fleet import Fleet
 from pe_ros import topics, wiring
@@ -18,6 +19,11 @@ class Selection:
     awaited: list[Topic]
     stepped: list[Topic]
     """In lock-step, those with one stamped message for each step."""
+
+
+def stored_name(topic: Topic) -> str:
+    """A live fleet acts on its robots' topics, so `ros2 bag play` must not publish under their names."""
+    return topic.name if topic in (*_OCCASIONAL, topics.GAME, topics.CLOCK) else STORED_UNDER + topic.name
 
 
 def simulation(game: Game) -> Selection:

@@ -6,11 +6,14 @@ from typing import Any
 import numpy as np
 
 from pe_analysis.bag.metrics import incidents
-from pe_analysis.bag.metrics.motion import Motion, by_time, least, velocities
+from pe_analysis.bag.metrics.clearance import Clearances
+from pe_analysis.bag.metrics.motion import Motion, least
 from pe_analysis.bag.timeline import timing
 from pe_analysis.bag.timeline.events import Episode
 from pe_analysis.bag.timeline.recording import Recording
 from pe_analysis.bag.timeline.robots import Robot, path_length_m
+from pe_analysis.bag.timeline.timing import by_time
+from pe_analysis.bag.timeline.velocity import velocities
 from pe_core.play.scores import Scores
 from pe_core.play.wire import NS_PER_S
 from pe_core.state import Array
@@ -24,22 +27,20 @@ class Analysis:
     def __init__(self, recording: Recording) -> None:
         self.recording = recording
         self.motion = Motion(recording)
+        self._clearances = Clearances(self.motion)
         self.chase = self.motion.chase()
         self.spans: dict[str, dict[str, Array]] = {}
         """By robot and kind of incident."""
         robots = {robot.name: self._robot(index, robot) for index, robot in enumerate(recording.robots)}
         outcomes = [self._episode(episode) for episode in recording.episodes]
-        ended = [(e.success, e.seconds, e.contacts) for e in recording.episodes if e.success is not None]
-        scores = Scores(*np.reshape(ended, (-1, 3)).T).summary()
-        everything = self.motion.clearances_m(slice(None), 0) if not outcomes else {}
+        everything = {} if outcomes else self._clearances.of(None)
         gaps = [row["widest_gap_deg"] for row in outcomes if row["success"] and row["widest_gap_deg"]]
         self.summary: dict[str, Any] = {
             "bag": str(recording.path),
             "game": self.motion.game and self.motion.game.name,
             "clock": "simulated" if recording.clock.simulated else "recorder",
             "duration_s": recording.end_s - recording.start_s,
-            **scores,
-            **({} if ended else {"success_rate": None, "ci95": None, "contacts": None}),
+            **self._scores(),
             "widest_gap_deg": float(np.mean(gaps)) if gaps else None,
             "clearance": everything or _least_by_key([row["clearance"] for row in outcomes]),
             "early_stops": sum(bool(row["stopped"]) for row in outcomes) if recording.on_floor else None,
@@ -47,6 +48,18 @@ class Analysis:
             "robots": robots,
             "notes": recording.notes,
         }
+
+    def _scores(self) -> dict[str, Any]:
+        """An episode that was cut short is neither won nor lost, but its contacts count."""
+        ended = [episode for episode in self.recording.episodes if episode.success is not None]
+        played = [episode for episode in ended if not episode.stopped]
+        scores = Scores(
+            *np.reshape([(episode.success, episode.seconds) for episode in played], (-1, 2)).T,
+            contacts=np.array([episode.contacts for episode in ended]),
+            fixed_start=self.recording.on_floor or self.motion.has_one_start(),
+        )
+        unknown = ["success_rate", "ci95"] * (not played) + ["contacts"] * (not ended)
+        return scores.summary() | dict.fromkeys(unknown)
 
     def _episode(self, episode: Episode) -> dict[str, Any]:
         played = self.motion.span(episode.start_s, episode.start_s + episode.seconds)
@@ -63,9 +76,7 @@ class Analysis:
             "widest_gap_deg": None
             if closest_m is None
             else least(np.degrees(widest[[np.nanargmin(nearest_m)]])),
-            "clearance": self.motion.clearances_m(
-                self.motion.span(episode.start_s, episode.end_s), episode.number
-            ),
+            "clearance": self._clearances.of(episode),
         }
 
     def _robot(self, index: int, robot: Robot) -> dict[str, Any]:
@@ -78,6 +89,9 @@ class Analysis:
         driven = robot.odometry or robot.path
         speed = abs(velocities(driven.rows)[0]) if driven else np.zeros(0)
         fastest = least(-speed)
+        measured, commanded = motion.speed[:, index], motion.commanded_speed[:, index]
+        if (both := ~np.isnan(measured + commanded)).any():  # so that their means can be compared
+            measured, commanded = measured[both], commanded[both]
         player = recording.players.get(robot.name)
         return {
             "team": robot.team,
@@ -87,12 +101,12 @@ class Analysis:
             "command_topic": robot.commands and robot.commands.topic,
             "path_length": driven and path_length_m(driven.rows, (e.start_s for e in recording.episodes)),
             "top_speed": None if fastest is None else -fastest,
-            "mean_speed": _mean(abs(motion.speed[:, index])),
-            "mean_commanded_speed": _mean(abs(motion.commanded_speed[:, index])),
-            "speed_error": _mean(abs(motion.speed[:, index] - motion.commanded_speed[:, index])),
+            "mean_speed": _mean(abs(measured)),
+            "mean_commanded_speed": _mean(abs(commanded)),
+            "speed_error": _mean(abs(measured - commanded)),
             "pose_hz": driven and timing.steady_rate_hz(by_time(driven.rows).t),
             "command_hz": robot.commands and timing.steady_rate_hz(by_time(robot.commands.rows).t),
-            "latency_ms": timing.spread_ms(incidents.latencies_s(robot)),
+            "latency_ms": timing.spread_ms(incidents.latencies_s(recording, robot)),
             "pose_age_ms": timing.spread_ms(_ages_s(robot) if not recording.clock.simulated else np.zeros(0)),
             "filter_share": filter_share,
             "watchdog_stops": len(stops) if recording.on_floor else None,

@@ -2,14 +2,16 @@
 
 import numpy as np
 
-from pe_analysis.bag.metrics.motion import EPSILON_S, by_time
+from pe_analysis.bag.metrics.motion import EPSILON_S
 from pe_analysis.bag.timeline import timing
 from pe_analysis.bag.timeline.recording import Recording
 from pe_analysis.bag.timeline.robots import Robot
-from pe_analysis.bag.timeline.streams import Table
+from pe_analysis.bag.timeline.streams import BODY_FIELDS, Table
+from pe_analysis.bag.timeline.timing import by_time
+from pe_core.game import Game
 from pe_core.play.steps import hold
 from pe_core.play.wire import NS_PER_S
-from pe_core.state import Array, Mind
+from pe_core.state import Array
 
 _SAME = 1e-6
 _LAST_WORD_S = 1.0
@@ -27,10 +29,15 @@ def answers(robot: Robot) -> tuple[Table, Table] | None:
     return (steps[asked], requests[answered]) if len(asked) else None
 
 
-def latencies_s(robot: Robot) -> Array:
-    """From each tracks message to its command, as the recorder saw them."""
-    pairs = answers(robot)
-    return (pairs[1].log_ns - pairs[0].log_ns) / NS_PER_S if pairs else np.zeros(0)
+def latencies_s(recording: Recording, robot: Robot) -> Array:
+    """From each tracks message to its command. In lock-step the recorder's own delays are taken out."""
+    if not (robot.steps and robot.requests and (pairs := answers(robot))):
+        return np.zeros(0)
+    asked_ns, answered_ns = (
+        recording.streams.unpolled_ns(source.topic, rows) if recording.lock_step else rows.log_ns
+        for source, rows in zip((robot.steps, robot.requests), pairs, strict=True)
+    )
+    return (answered_ns - asked_ns) / NS_PER_S
 
 
 def filtered(recording: Recording, robot: Robot) -> tuple[float | None, Array]:
@@ -43,11 +50,7 @@ def filtered(recording: Recording, robot: Robot) -> tuple[float | None, Array]:
         game and pairs and getattr(game, "safety_filter", False) and (decisions := recording.decisions(robot))
     ):
         return None, NONE
-    unfiltered, bodies, mind = game.replace(safety_filter=False), game.bodies(), Mind()
-    index, stamps_ns, wishes = game.robot_names.index(robot.name), np.array(sorted(decisions)), []
-    for stamp_ns in stamps_ns.tolist():
-        hold(game, mind, decisions[stamp_ns].action.tolist())
-        wishes.append(unfiltered.command(bodies, index, mind))
+    stamps_ns = np.array(sorted(decisions))
     steps, sent = pairs
     player = recording.players.get(robot.name)
     holds = player is not None and player.player not in game.scripts.get(robot.team or "", ())
@@ -57,9 +60,34 @@ def filtered(recording: Recording, robot: Robot) -> tuple[float | None, Array]:
     known = (held >= 0) & (age_s < (period_s - game.tick_s / 2 if holds else EPSILON_S))
     if recording.on_floor:  # between episodes, nothing obeys it
         known &= steps.episode > 0
-    changed = known & (abs(np.stack([sent.speed, sent.turn], 1) - np.array(wishes)[held]).max(1) > _SAME)
-    share = float(changed.sum() / known.sum()) if known.any() else None
-    return share, spans(steps.t[changed], game.tick_s if holds else period_s)
+    if not known.any():
+        return None, NONE
+    steps, sent, held = steps[known], sent[known], held[known]
+    actions = [decisions[stamp_ns].action.tolist() for stamp_ns in stamps_ns.tolist()]
+    wishes = _unfiltered(game, robot, actions, held, _own_tracks(game, robot, steps))
+    changed = abs(np.stack([sent.speed, sent.turn], 1) - wishes).max(1) > _SAME
+    return float(changed.mean()), spans(steps.t[changed], game.tick_s if holds else period_s)
+
+
+def _own_tracks(game: Game, robot: Robot, steps: Table) -> Array:
+    """What a command may be relative to, (steps, fields). A speed and a turn rate are relative to nothing."""
+    if game.robot.steers or robot.name not in robot.tracks:
+        return np.zeros((len(steps), 0))
+    own = np.sort(robot.tracks[robot.name], order="message")
+    return np.stack([own[key][timing.latest(own.message, steps.message)] for key in BODY_FIELDS], axis=1)
+
+
+def _unfiltered(game: Game, robot: Robot, actions: list[list[float]], held: Array, own: Array) -> Array:
+    """The command that each step's action asks for. It is worked out anew wherever its inputs change."""
+    game, view, mind = game.replace(safety_filter=False), game.bodies(), game.mind()
+    me, wishes = game.robot_names.index(robot.name), []
+    new = np.r_[True, (np.diff(held) != 0) | np.diff(own, axis=0).any(axis=1)]
+    for decision, track in zip(held[new].tolist(), own[new].tolist(), strict=True):
+        for key, value in zip(BODY_FIELDS, track, strict=False):
+            setattr(view[me], key, value)
+        hold(game, mind, actions[decision])
+        wishes.append(game.command(view, me, mind)[:2])
+    return np.array(wishes)[np.cumsum(new) - 1]
 
 
 def watchdog_stops(recording: Recording, robot: Robot) -> Array:

@@ -2,6 +2,7 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -9,13 +10,23 @@ from pe_analysis.bag.timeline import timing
 from pe_analysis.bag.timeline.recording import Recording
 from pe_analysis.bag.timeline.robots import Robot
 from pe_analysis.bag.timeline.streams import Table
-from pe_core.game import Game, Shape
+from pe_analysis.bag.timeline.timing import by_time
+from pe_analysis.bag.timeline.velocity import velocities
+from pe_core.game import Game
 from pe_core.games.hunt.rules import Hunt
+from pe_core.games.pursuit import Pursuit
+from pe_core.play.match import Match
 from pe_core.state import Array
 
 FRAME_S = 0.05
 EPSILON_S = 1e-6
 _LONGEST_BRIDGED_S = 1.0
+_LEAST_HOLD_S = 0.5  # after which most bases give up a command
+_SAME_START = 1e-4  # m and rad
+
+Place = tuple[int, float, float]
+"""A body that is no robot: its index among those, and its x and y."""
+Scenery = dict[int, list[Place]]
 
 
 class Motion:
@@ -34,32 +45,30 @@ class Motion:
             self._fill(robot, states[:, :, index])
         self.x, self.y, self.yaw, self.speed, self.turn, self.commanded_speed, self.commanded_turn = states
         self.scenery = _scenery(recording, game) if game else {}
-        """By episode number: each body that is no robot, as its index among those, and its x and y."""
-        self._shapes = game.shapes() if game else []
-        self._radii = np.array([body.radius for body in game.bodies()] if game else [])
+        """By episode number."""
 
     def span(self, start_s: float, end_s: float) -> slice:
         """The frames between two times, both included."""
         return slice(*np.searchsorted(self.times_s, (start_s - EPSILON_S, end_s + EPSILON_S)).tolist())
 
-    def clearances_m(self, frames: slice, episode: int) -> dict[str, float | None]:
-        """The least gap between two robots' edges, a robot and an obstacle, and a robot and a wall."""
-        if not self.game:
-            return dict.fromkeys(("robot", "obstacle", "wall"))
-        x, y = self.x[frames], self.y[frames]
-        game, at, radius = self.game, x + 1j * y, self._radii[: self.game.robots]
-        a, b = np.triu_indices(game.robots, 1)
-        solids = [
-            _gaps_m(at - complex(*place), self._shapes[index], self._radii[game.robots + index]) - radius
-            for index, *place in self.scenery.get(episode, ())
-            if self._shapes[index].solid
+    def in_play(self) -> Array:
+        """Whether each robot was in its own tracks when the tick before each frame began."""
+        tick_s, found = self.game.tick_s if self.game else 0.0, []
+        for robot in self._recording.robots:
+            own = robot.tracks.get(robot.name)
+            ticks = [] if own is None else np.round(own.t / tick_s) + 1
+            found.append(np.isin(np.round(self.times_s / tick_s), ticks) | (not robot.steps))
+        return np.transpose(found)
+
+    def has_one_start(self) -> bool:
+        """Whether there are several episodes, and all began alike."""
+        episodes = self._recording.episodes
+        first = [
+            frames.start for e in episodes if (frames := self.span(e.start_s, e.end_s)).start < frames.stop
         ]
-        walls = np.minimum(game.width / 2 - abs(x), game.height / 2 - abs(y)) - radius
-        return {
-            "robot": least(abs(at[:, a] - at[:, b]) - radius[a] - radius[b]),
-            "obstacle": least(np.array(solids)),
-            "wall": least(walls) if game.arena.walled else None,
-        }
+        places = np.stack([self.x[first], self.y[first], self.yaw[first]])
+        sceneries = {tuple(self.scenery.get(episode.number, ())) for episode in episodes}
+        return len(first) > 1 and len(sceneries) == 1 and bool(np.ptp(places, axis=1).max() < _SAME_START)
 
     def chase(self) -> tuple[Array, Array] | None:
         """In each frame, for the evader nearest to capture: that distance, and the widest angle left open."""
@@ -82,10 +91,12 @@ class Motion:
         if robot.commands and (not self.game or self.game.robot.steers):
             rows = by_time(robot.commands.rows)
             held = timing.latest(rows.t, self.times_s + EPSILON_S)
-            known = held >= 0
+            hold_s = max(timing.gap_threshold_s(rows.t), _LEAST_HOLD_S)
+            known = (held >= 0) & (self.times_s - rows.t[held] <= hold_s)
             for episode in self._recording.episodes if self._recording.lock_step else ():
                 known[self.span(episode.start_s + episode.seconds, episode.end_s)] = False
-            states[5:] = np.where(known, [rows.speed[held], rows.turn[held]], np.nan)
+            speed = np.copysign(np.hypot(rows.speed, rows.other), rows.speed)
+            states[5:] = np.where(known, [speed[held], rows.turn[held]], np.nan)
 
     def _sample(self, rows: Table, values: Array) -> Array:
         order = np.argsort(rows.t, kind="stable")
@@ -96,18 +107,6 @@ class Motion:
         return np.where(near, np.interp(self.times_s, times_s, values[order]), np.nan)
 
 
-def velocities(rows: Table) -> tuple[Array, Array]:
-    """The forward speed and the turn rate: as reported, or else from one pose to the next."""
-    fields = rows.dtype.names or ()
-    if "vx" in fields:
-        return rows.vx * np.cos(rows.yaw) + rows.vy * np.sin(rows.yaw), rows.turn
-    if "speed" in fields and (rows.speed.any() or rows.turn.any()):
-        return rows.speed, rows.turn
-    steps_s = np.diff(rows.t)
-    rates = np.real(advances(rows[:-1], rows[1:])) / np.where(steps_s > 0, steps_s, np.nan)
-    return np.r_[np.nan, rates[0]], np.r_[np.nan, rates[1]]
-
-
 def advances(start: Table, end: Table) -> tuple[Array, Array]:
     """How far, as forward + 1j * left, and through what angle, a robot drives on an arc between poses."""
     turned = (end.yaw - start.yaw + math.pi) % math.tau - math.pi
@@ -116,30 +115,15 @@ def advances(start: Table, end: Table) -> tuple[Array, Array]:
     return chord / np.sinc(turned / math.tau), turned
 
 
-def by_time(rows: Table) -> Table:
-    """In order of time, with the last of any that share one."""
-    rows = rows[np.argsort(rows.t, kind="stable")]
-    return rows[np.diff(rows.t, append=np.inf) > 0]
-
-
 def least(values: Array) -> float | None:
     """The least that is known."""
     known = values[~np.isnan(values)]
     return float(known.min()) if len(known) else None
 
 
-def _gaps_m(at: Array, shape: Shape, radius: float) -> Array:
-    """From points, as x + iy about a body's position, to its edge."""
-    if not shape.outline:
-        return abs(at) - radius
-    corners = np.array(shape.outline) @ (1, 1j)
-    edges, offsets = np.roll(corners, -1) - corners, at[..., None] - corners
-    return abs(offsets - (offsets / edges).real.clip(0, 1) * edges).min(-1)
-
-
-def _scenery(recording: Recording, game: Game) -> dict[int, list[tuple[int, float, float]]]:
+def _scenery(recording: Recording, game: Game) -> Scenery:
     """Each at the mean of its tracks in an episode. With no tracks, only a fleet's obstacles are known."""
-    found = defaultdict(list)
+    found: Scenery = defaultdict(list)
     for index, name in enumerate(game.body_names[game.robots :]):
         if seen := [robot.tracks[name] for robot in recording.robots if name in robot.tracks]:
             rows: Table = np.concatenate(seen)
@@ -149,4 +133,19 @@ def _scenery(recording: Recording, game: Game) -> dict[int, list[tuple[int, floa
                 found[episode].append((index, x, y))
     if not found and recording.streams.fleet:
         found[0] = [(index, body.x, body.y) for index, body in enumerate(game.bodies()[game.robots :])]
-    return dict(found)
+    return dict(found) | dict(_true_scenery(recording, game, found) if recording.lock_step else ())
+
+
+def _true_scenery(recording: Recording, game: Game, seen: Scenery) -> Iterator[tuple[int, list[Place]]]:
+    """Tracks may be noisy. So each start is drawn again, and believed if its robots are in place."""
+    odometry = [by_time(robot.odometry.rows) for robot in recording.robots if robot.odometry]
+    starts = [e for e in recording.events if e.event == "episode_start" and e.episode in seen]
+    for start in starts if len(odometry) == game.robots and isinstance(game, Pursuit) else ():
+        match = Match(game, start.seed)
+        match.begin(start.episode)
+        first = [rows[timing.latest(rows.t, np.array(start.time_s + EPSILON_S))] for rows in odometry]
+        if all(
+            math.dist((a.x, a.y), (b.x, b.y)) < _SAME_START for a, b in zip(first, match.bodies, strict=False)
+        ):
+            bodies = enumerate(match.bodies[game.robots :])
+            yield start.episode, [(index, round(body.x, 4), round(body.y, 4)) for index, body in bodies]

@@ -23,7 +23,7 @@ MAGIC = b"\x89MCAP0\r\n"
 MAX_RECORD_BYTES = 2**28
 
 _RECORD = struct.Struct("<BQ")  # opcode, length
-_MESSAGE = struct.Struct("<H4xq8x")  # channel, log time
+_MESSAGE = struct.Struct("<H4xqq")  # channel, log time, publish time
 _CHUNK = struct.Struct("<16xQII")  # size unpacked, checksum, length of the compression's name
 _DAMAGE = (McapError, struct.error, ValueError, RuntimeError, OverflowError, zstandard.ZstdError)
 
@@ -82,8 +82,10 @@ class McapFile:
             if opcode != message:
                 self._describe(opcode, data[start:end])
                 continue
-            number, log_ns = _MESSAGE.unpack_from(data, start)
+            number, log_ns, sent_ns = _MESSAGE.unpack_from(data, start)
             if channel := self._channels.get(number):
+                if channel.wanted:
+                    channel.sent_ns.append(sent_ns)
                 yield channel, log_ns, data[start + _MESSAGE.size : end]
             else:
                 self._strays += 1

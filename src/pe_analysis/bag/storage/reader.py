@@ -45,6 +45,7 @@ def read(path: Path, contents: Contents) -> Messages:
                     yield message
     if not contents.channels:
         raise PeError(f"No topics could be read from {path}. {' '.join(contents.notes)}".strip())
+    contents.find_unset_times()
     found = Counter({key: len(channel.log_ns) for key, channel in contents.channels.items()})
     for key in promised:
         contents.channel(*key)

@@ -8,6 +8,7 @@ import numpy as np
 
 from pe_analysis.bag.timeline import arena_frame
 from pe_analysis.bag.timeline.streams import Streams, Table
+from pe_analysis.bag.timeline.tf import MARK, home_of
 from pe_core.errors import PeError
 from pe_core.play.wire import FRAME
 from pe_deploy.fleet import Fleet
@@ -17,7 +18,6 @@ MAX_ROBOTS = 256
 _GOAL = re.compile(r"goal|initial|target|setpoint|waypoint|desired")
 _OUTSIDE = re.compile(r"ground_?truth|mocap|vicon|optitrack|qualisys|vrpn", re.IGNORECASE)
 _SHOWN = 8
-_DRIVER = re.compile(r"/\w*(controller|cont)$")
 
 
 @dataclass
@@ -54,9 +54,7 @@ def find_robots(streams: Streams) -> list[Robot]:
     if streams.fleet:
         return _fleet_robots(streams, streams.fleet)
     if streams.game and any(
-        topic.startswith(f"/{name}/")
-        for topic, _ in streams.contents.channels
-        for name in streams.game.robot_names
+        topic.startswith(f"/{name}/") for topic in streams.topics for name in streams.game.robot_names
     ):
         game = streams.game
         homes: dict[str, tuple[str, str | None]] = {name: (f"/{name}", None) for name in game.robot_names}
@@ -93,7 +91,8 @@ def _fleet_robots(streams: Streams, fleet: Fleet) -> list[Robot]:
     robots, notes = [], streams.contents.notes
     for entry in fleet.robots:
         robot = Robot(entry.name, entry.team, virtual=entry.virtual)
-        robot.odometry = _source(streams.odometry, [entry.topic("odom")])
+        on_tf = [t for t in streams.odometry if t.startswith(home_of(entry.topic("odom")) + MARK)]
+        robot.odometry = _source(streams.odometry, [entry.topic("odom"), *on_tf])
         robot.outside = _source(streams.poses, [entry.topic("pose")])
         robot.commands = _source(streams.commands, [entry.topic("cmd_vel")])
         _add_game_topics(robot, streams)
@@ -147,22 +146,17 @@ def path_length_m(rows: Table, starts_s: Iterable[float]) -> float:
 def _guess_homes(streams: Streams) -> dict[str, tuple[str, str | None]]:
     """Each robot's namespace, and the topic that places it. A namespace with only one names its robot."""
     placing = sorted(streams.odometry) or sorted(t for t in streams.poses if not _GOAL.search(t))
-    spaces = [_home(topic) for topic in placing]
+    spaces = [home_of(topic) for topic in placing]
     homes: dict[str, tuple[str, str | None]] = {
         home[1:] if home and spaces.count(home) == 1 else topic: (home, topic)
         for topic, home in zip(placing, spaces, strict=True)
     }
     commanded = sorted(
-        {_home(topic) for topic in _driving(streams)} | {_home(topic) for topic in streams.steps}
+        {home_of(topic) for topic in _driving(streams)} | {home_of(topic) for topic in streams.steps}
     )
     if len(commanded) == 1 and len(set(spaces)) == 1:
         return homes
     return homes | {home[1:] or "robot": (home, None) for home in commanded if home not in spaces}
-
-
-def _home(topic: str) -> str:
-    """A topic's namespace, without a driver's own part of it."""
-    return _DRIVER.sub("", f"/{topic.lstrip('/')}".rpartition("/")[0]).removesuffix("/odometry")
 
 
 def _driving(streams: Streams) -> list[str]:

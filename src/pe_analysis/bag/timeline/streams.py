@@ -1,6 +1,7 @@
 """Decodes the topics that say something about robots into tables, one row for each message."""
 
 import json
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from functools import partial
@@ -27,11 +28,15 @@ Table: TypeAlias = Any
 Each has `message`, its number on its topic; `log_ns`; `stamp_ns`, or 0; and `t`, on the bag's clock.
 """
 
-BAG_FORMAT = 1
+BAG_FORMAT = 2
+STORED_UNDER = "/pe/bag"
+"""From format 2, this leads the name of every topic of a robot, so that playing a bag reaches none."""
+
 STRING = "std_msgs/msg/String"
 BAG_TOPIC, GAME_TOPIC, FLEET_TOPIC = CONFIG_TOPICS = "/pe/bag", "/pe/game", "/pe/fleet"
 EVENTS_TOPIC, TRANSITIONS_TOPIC = "/pe/events", "/pe/transitions"
 BODY_FIELDS = ("x", "y", "yaw", "vx", "vy", "turn", "slack")
+BASE_FRAME = re.compile(r"base_(link|footprint)$|(^|/)(base|chassis)$")
 
 MAX_MESSAGES = 50_000_000
 MAX_MESSAGE_BYTES = 2**20
@@ -39,11 +44,12 @@ MAX_MESSAGE_BYTES = 2**20
 
 _BATCH_BYTES = 2**24
 _THINNING = 32
+_STRETCH = 1000  # messages, over which two clocks hardly drift apart
 _FARTHEST, _FASTEST = 1e8, 1e6  # a map's origin may be on the equator
 
 
 class Streams:
-    """Each mapping is by topic, and each table is in the order received.
+    """Each mapping is by the topic's name when it was live, and each table is in the order received.
 
     Without `every_track`, a robot's tracks of other bodies are thinned, unless a robot has no others.
     """
@@ -67,12 +73,16 @@ class Streams:
         """Their entries, by body."""
         self.numbers: dict[str, Table] = {}
         """Decisions and transitions, undivided, as `numbers`."""
+        self.transforms: dict[str, dict[tuple[str, str], Table]] = defaultdict(dict)
+        """The poses on `/tf` that may be a robot's, by parent and child frame."""
+        self.channels: dict[str, Channel] = {}
+        """Those that were decoded."""
         self.frames: dict[str, str] = {}
         self.events: list[tuple[int, dict[str, Any]]] = []
         """Each with its log time."""
-        self.contents = Contents(lambda topic, kind: self._reader(topic, kind) is not None)
+        self.contents = Contents(lambda topic, kind: self._reader(_live(topic), kind) is not None)
         self._path, self._every_track, self._transitions = path, every_track, transitions
-        self._parts: dict[tuple[str, ...], list[Table]] = defaultdict(list)
+        self._parts: dict[tuple[Any, ...], list[Table]] = defaultdict(list)
         self._refused: Counter[tuple[str, str]] = Counter()
         self._read()
         self._assemble()
@@ -80,8 +90,21 @@ class Streams:
     @property
     def on_floor(self) -> bool:
         """Whether the bag is of a deployment or a rehearsal, which run on the clock."""
-        topics = [topic for topic, _ in self.contents.channels]
-        return bool(self.steps) and any(t == FLEET_TOPIC or t.endswith("/cmd_vel_raw") for t in topics)
+        return bool(self.steps) and any(t == FLEET_TOPIC or t.endswith("/cmd_vel_raw") for t in self.topics)
+
+    @property
+    def topics(self) -> set[str]:
+        """All that the bag has."""
+        return {_live(topic) for topic, _ in self.contents.channels}
+
+    def unpolled_ns(self, topic: str, rows: Table) -> Array:
+        """When these would have arrived with their topic's least lag, however late they were taken."""
+        channel = self.channels[topic]
+        if len(channel.sent_ns) != len(channel.log_ns):
+            return rows.log_ns
+        sent_ns = np.asarray(channel.sent_ns)
+        lags_ns = np.array_split(np.asarray(channel.log_ns) - sent_ns, max(len(sent_ns) // _STRETCH, 1))
+        return (sent_ns + np.concatenate([np.full(len(lag), lag.min()) for lag in lags_ns]))[rows.message]
 
     def _reader(self, topic: str, type_name: str) -> Callable[[str, Columns], Any] | None:
         """It gives the columns of each table that a group of messages adds to."""
@@ -97,6 +120,7 @@ class Streams:
             "geometry_msgs/msg/Twist": self._command,
             "geometry_msgs/msg/TwistStamped": self._command,
             "sensor_msgs/msg/MultiDOFJointState": self._tracks if topic.endswith("/tracks") else None,
+            "tf2_msgs/msg/TFMessage": self._tf if topic.endswith("/tf") else None,
         }.get(type_name)
 
     def _read(self) -> None:
@@ -132,20 +156,32 @@ class Streams:
             usual = width.most_common(1)[0][0]
             self._refused[topic, "their length is not the usual one"] += width.total() - width[usual]
             table = np.concatenate([part for part in parts if part.dtype == usual]).view(np.recarray)
-            into, key = (self.tracks[topic], body[0]) if body else (getattr(self, kind), topic)
-            into[key] = table[np.lexsort((table.message, table.log_ns))]
+            table = table if kind == "numbers" else self._logged(table)
+            into, key = (getattr(self, kind)[topic], body[0]) if body else (getattr(self, kind), topic)
+            if len(table):
+                into[key] = table[np.lexsort((table.message, table.log_ns))]
         self.events.sort(key=lambda event: event[0])
         self.contents.notes += [
             f"Messages on {topic} were left out ({count:,}): {cause.rstrip('.')}."
             for (topic, cause), count in (+self._refused).items()
         ]
 
+    def _logged(self, table: Table) -> Table:
+        """Messages with no log time get one from their stamp, or else are left out."""
+        unset = table.log_ns < self.contents.earliest_ns
+        if not unset.any():
+            return table
+        lags_ns = np.sort((table.log_ns - table.stamp_ns)[~unset])
+        table.log_ns[unset] = table.stamp_ns[unset] + (lags_ns[len(lags_ns) // 2] if len(lags_ns) else 0)
+        return table[~unset | (table.stamp_ns > 0)]
+
     def _decode(self, batches: dict[Channel, list[bytes]]) -> None:
         for channel, batch in batches.items():
             self._decode_batch(channel, batch)
 
     def _decode_batch(self, channel: Channel, batch: list[bytes]) -> None:
-        topic, first = channel.topic, len(channel.log_ns) - len(batch)
+        topic, first = _live(channel.topic), len(channel.log_ns) - len(batch)
+        self.channels[topic] = channel
         log_ns = np.array(channel.log_ns[first:])
         read: Any = self._reader(topic, channel.type)
         for indices, result in decode(channel.type, batch, partial(read, topic)):
@@ -166,7 +202,7 @@ class Streams:
                         rows = rows[placed]
                     thin = key[0] == "tracks" and not self._needs_all(topic, key[2])
                     if len(rows):
-                        self._parts[key].append(rows[::_THINNING].copy() if thin else rows)
+                        self._parts[key[:3]].append(rows[::_THINNING].copy() if thin else rows)
 
     def _take_config(self, topic: str, data: dict[str, Any]) -> None:
         try:
@@ -180,21 +216,29 @@ class Streams:
 
     def _needs_all(self, topic: str, body: str) -> bool:
         own = f"/{body}/tracks"
-        untracked = (own, "sensor_msgs/msg/MultiDOFJointState") not in self.contents.channels
-        return (
-            self._every_track or topic == own or (untracked and body in getattr(self.game, "robot_names", ()))
-        )
+        is_robot = body in getattr(self.game, "robot_names", ())
+        return self._every_track or topic == own or (is_robot and own not in self.topics)
 
     def _odometry(self, topic: str, message: Columns) -> dict[Any, Any]:
         twist = message.twist.twist
         steers = not self.game or self.game.robot.steers
         speed = twist.linear.x if steers else np.hypot(twist.linear.x, twist.linear.y)
-        rates = {"speed": speed, "turn": twist.angular.z}
+        rates = {"speed": speed, "turn": twist.angular.z, "lateral": twist.linear.y * steers}
         motion = {key: np.where(abs(rate) < _FASTEST, rate, np.nan) for key, rate in rates.items()}
         return {("odometry", topic): self._place(topic, message) | motion}
 
     def _pose(self, topic: str, message: Columns) -> dict[Any, Any]:
         return {("poses", topic): self._place(topic, message)}
+
+    def _tf(self, topic: str, message: Columns) -> dict[Any, Any]:
+        """A joint or a sensor's mount keeps its place, and is not kept here."""
+        found = {}
+        for entry, transform in enumerate(message.transforms):
+            edge = transform.header.frame_id.lstrip("/"), transform.child_frame_id.lstrip("/")
+            place = self._place(topic, transform)
+            if BASE_FRAME.search(edge[1]) or np.ptp(place["x"]) or np.ptp(place["y"]):
+                found["transforms", topic, edge, entry] = place
+        return found
 
     def _place(self, topic: str, message: Columns) -> dict[str, Array]:
         """A path needs no heading, so a rotation that was never filled in only leaves the yaw unknown."""
@@ -212,9 +256,12 @@ class Streams:
         return {"stamp_ns": wire.stamp_of(message), **place}
 
     def _command(self, topic: str, message: Columns) -> dict[Any, Any]:
-        first, second = wire.read_command(self.game or PRESETS["pursuit"], message)
+        """`other` is what neither `speed` nor `turn` holds: a sideways speed, or else a turn rate."""
+        first, second, *rest = wire.read_command(self.game or PRESETS["pursuit"], message)
+        other = rest[0] if rest else getattr(message, "twist", message).linear.y
+        wire.check_plausible("the command", (other,))
         stamp_ns = wire.stamp_of(message) if hasattr(message, "header") else 0
-        return {("commands", topic): {"stamp_ns": stamp_ns, "speed": first, "turn": second}}
+        return {("commands", topic): {"stamp_ns": stamp_ns, "speed": first, "turn": second, "other": other}}
 
     def _tracks(self, topic: str, message: Columns) -> dict[Any, Any]:
         episode, bodies = wire.read_tracks(message)
@@ -223,6 +270,10 @@ class Streams:
             ("tracks", topic, name): step | {key: getattr(body, key) for key in BODY_FIELDS}
             for name, body in bodies.items()
         }
+
+
+def _live(topic: str) -> str:
+    return topic.removeprefix(STORED_UNDER) if topic.startswith(f"{STORED_UNDER}/") else topic
 
 
 def _numbers(topic: str, message: Columns) -> dict[Any, Any]:

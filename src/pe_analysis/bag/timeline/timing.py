@@ -1,5 +1,7 @@
 """Rates, gaps and the spread of delays."""
 
+from typing import Any
+
 import numpy as np
 
 from pe_core.state import Array
@@ -42,3 +44,9 @@ def spread_ms(delays_s: Array) -> dict[str, float] | None:
 def latest(times: Array, at: Array) -> Array:
     """For each of `at`, the index of the last of the sorted `times` that is not later; -1 for none."""
     return np.searchsorted(times, at, side="right") - 1
+
+
+def by_time(rows: Any) -> Any:
+    """A table in order of time, with the last of any rows that share one."""
+    rows = rows[np.argsort(rows.t, kind="stable")]
+    return rows[np.diff(rows.t, append=np.inf) > 0]
