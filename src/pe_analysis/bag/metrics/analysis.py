@@ -53,9 +53,11 @@ class Analysis:
         """An episode that was cut short is neither won nor lost, but its contacts count."""
         ended = [episode for episode in self.recording.episodes if episode.success is not None]
         played = [episode for episode in ended if not episode.stopped]
+        reaches = np.array([episode.capture_distance for episode in played if episode.capture_distance])
         scores = Scores(
             *np.reshape([(episode.success, episode.seconds) for episode in played], (-1, 2)).T,
             contacts=np.array([episode.contacts for episode in ended]),
+            measures={"capture_distance": reaches} if len(reaches) else {},
             fixed_start=self.recording.on_floor or self.motion.has_one_start(),
         )
         unknown = ["success_rate", "ci95"] * (not played) + ["contacts"] * (not ended)
@@ -76,6 +78,7 @@ class Analysis:
             "widest_gap_deg": None
             if closest_m is None
             else least(np.degrees(widest[[np.nanargmin(nearest_m)]])),
+            "capture_distance": episode.capture_distance,
             "clearance": self._clearances.of(episode),
         }
 

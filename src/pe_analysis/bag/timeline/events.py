@@ -19,6 +19,7 @@ class Event(BaseModel):
     success: bool = False
     seconds: float = 0.0
     contacts: int = 0
+    capture_distance: float | None = None
     robot: str | None = None
     stopped: str | None = None
     limited: int = 0
@@ -40,6 +41,7 @@ class Episode:
     contacts: int = 0
     stopped: str | None = None
     """Why the fleet was stopped before the outcome, if it was."""
+    capture_distance: float | None = None
 
 
 def checked(messages: list[tuple[int, dict[str, Any]]], notes: list[str]) -> list[tuple[int, Event]]:
@@ -76,6 +78,7 @@ def episodes(events: list[Event], end_s: float) -> list[Episode]:
                     event.success,
                     event.contacts,
                     event.stopped,
+                    event.capture_distance,
                 )
             )
     return found
