@@ -128,8 +128,10 @@ class OnnxPolicy:
                 )
             outputs.remove(renewing := max(alike, key=lambda out: node.name in out.name))
             self._output_names.append(renewing.name)
-        sizes = [np.prod([size or 1 for size in each.declared], dtype=float) for each in (obs, *self._states)]
-        if max(sizes) > MAX_CALL_VALUES or self._batch == 0:
+        counts = [
+            np.prod([size or 1 for size in each.declared], dtype=float) for each in (obs, *self._states)
+        ]
+        if max(counts) > MAX_CALL_VALUES or self._batch == 0:
             raise PeError(f"{self._path} has an input that is empty, or past {MAX_CALL_VALUES:,} numbers.")
 
     def _misfits(self, game: Game, team: str) -> Iterator[str]:

@@ -80,7 +80,8 @@ class ParallelGame(ParallelEnv, EzPickle):
         """One decision of every agent."""
         if not self.agents or actions.keys() != set(self.agents):
             raise PeError(f"Call reset, then step with one action for each of {self.possible_agents}.")
-        step = self._env.step({team: [[actions[n] for n in names]] for team, names in self._teams.items()})
+        chosen: Any = {team: [[actions[n] for n in names]] for team, names in self._teams.items()}
+        step = self._env.step(chosen)
         agents = self.agents
         if step.terminated[0] or step.truncated[0]:
             self.agents = []

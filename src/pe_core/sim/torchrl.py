@@ -156,6 +156,6 @@ def export_onnx(policy: torch.nn.Module, game: Game, team: str, path: str | Path
     onnx.helper.set_model_props(model, {METADATA_KEY: json.dumps(about)})
     with atomic_path(Path(path)) as scratch:
         scratch.write_bytes(model.SerializeToString())
-        error = np.quantile(abs(OnnxPolicy(scratch).act(obs.numpy()) - expected), 0.99)  # ties may tip
-        if not error <= TOLERANCE:
-            raise PeError(f"The ONNX model's actions differ from the policy's by {error:g}.")
+        gap = np.quantile(abs(OnnxPolicy(scratch).act(obs.numpy()) - expected), 0.99)  # ties may tip
+        if not gap <= TOLERANCE:
+            raise PeError(f"The ONNX model's actions differ from the policy's by {gap:g}.")

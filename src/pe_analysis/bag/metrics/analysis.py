@@ -55,7 +55,8 @@ class Analysis:
         played = [episode for episode in ended if not episode.stopped]
         reaches = np.array([episode.capture_distance for episode in played if episode.capture_distance])
         scores = Scores(
-            *np.reshape([(episode.success, episode.seconds) for episode in played], (-1, 2)).T,
+            success=np.array([episode.success for episode in played]),
+            seconds=np.array([episode.seconds for episode in played]),
             contacts=np.array([episode.contacts for episode in ended]),
             measures={"capture_distance": reaches} if len(reaches) else {},
             fixed_start=self.recording.on_floor or self.motion.has_one_start(),

@@ -73,7 +73,7 @@ def _own_tracks(game: Game, robot: Robot, steps: Table) -> Array:
     """What a command may be relative to, (steps, fields). A speed and a turn rate are relative to nothing."""
     if game.robot.steers or robot.name not in robot.tracks:
         return np.zeros((len(steps), 0))
-    own = np.sort(robot.tracks[robot.name], order="message")
+    own: Table = np.sort(robot.tracks[robot.name], order="message")
     return np.stack([own[key][timing.latest(own.message, steps.message)] for key in BODY_FIELDS], axis=1)
 
 
