@@ -189,8 +189,8 @@ def test_a_game_on_standard_input_may_call_its_parent(tmp_path):
     ],
 )
 def test_a_mistake_gets_a_short_error_that_names_its_line(module, line, cause):
-    text = f"from dot import *\nclass Mine(Dot):\n  def judge(self, episode, bodies, drives, terms):\n    {line}\n"
-    game = module("mine", text + "    return RUNNING").Mine(time_limit_s=3600)
+    text = f"from dot import *\nclass Mine(Dot):\n def judge(self, episode, bodies, drives, terms):\n  {line}"
+    game = module("mine", text + "\n  return RUNNING").Mine(time_limit_s=3600)
     with pytest.raises(PeError, match=cause) as raised:
         pe_core.make(game, 2).step({"agent": np.zeros((2, 2, 2))})
     assert "mine.py, line 4" in str(raised.value)
