@@ -41,6 +41,7 @@ _WATCH_S = 0.5
 CUTS = {
     "A Burger's link goes silent": ("cat", "station", "link set cat master void", "link set cat master air"),
     "A Burger's interface goes down": ("cat", "cat", "link set wlan down", "link set wlan up"),
+    "A Burger loses its address": ("cat", "cat", "addr flush dev wlan", "addr add 192.0.2.2/24 dev wlan"),
     "A Create 3's link goes silent": (
         "mouse",
         "station",

@@ -58,6 +58,7 @@ def plan(**values: Any) -> Iterator[Plan]:
         button = mailbox.button(settings.robot) if settings.robot else mailbox.REFEREE
         if mailbox.is_served(button, domain):
             raise PeError(f"{settings.robot or 'A fleet'} is already deployed here, in ROS domain {domain}.")
+        held.callback(mailbox.press, button, b"the end of pe deploy", domain)
         listening = held.enter_context(console.space_bar(partial(_press, button, domain)))
         stops = (
             "The space bar stops" if listening else "There is no terminal for the space bar. `pe stop` stops"

@@ -47,27 +47,25 @@ def start(*, placed: bool, wait_s: float, asked_s: float) -> str:
     with closing(stops), visit("start", rehearsal_only=True) as node:
         from rcl_interfaces.srv import SetParametersAtomically
         from rclpy.parameter import Parameter
-        from std_srvs.srv import Trigger
 
         from pe_ros import topics
 
         deadline, beats = time.monotonic() + wait_s, []
         topics.HEARTBEAT.latest.subscribe(node, lambda beat: beats.append((beat.data, time.monotonic())))
         service = _Service(node, SetParametersAtomically, topics.REQUEST_START)
-        vouch = _Service(node, Trigger, topics.PLACED)
 
         def found() -> bool:
             check_stops()
-            return bool(beats) and service.is_ready() and vouch.is_ready()
+            return bool(beats) and service.is_ready()
 
         _await_referee(node, found, wait_s)
         beat, heard_s = Heartbeat.read(beats[0][0]), beats[0][1]
         # The heartbeat's own delay makes this a little early, so it errs towards cancelling.
         values = {"referee": beat.referee, "asked_s": beat.stamp_s - (heard_s - asked_s)}
         parameters = [Parameter(name, value=value).to_parameter_msg() for name, value in values.items()]
-        if placed:
-            vouch.call()
-        while not (answer := service.call(parameters=parameters).result).successful:
+        vouch = [Parameter("placed", value=placed).to_parameter_msg()]
+        while not (answer := service.call(parameters=parameters + vouch).result).successful:
+            vouch = []  # for where they stood when it was typed, and not for wherever they are later
             if answer.reason.startswith(CANCELLED):
                 raise PeError(answer.reason)
             if time.monotonic() >= deadline:

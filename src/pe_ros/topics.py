@@ -67,7 +67,8 @@ START, STOP, PLACED = "/pe/start", "/pe/stop", "/pe/placed"
 REQUEST_START = "/pe/request_start"
 """A start that says when it was asked for, as the parameters `referee` and `asked_s`, on that one's clock.
 
-Its type is `rcl_interfaces/SetParametersAtomically`, the standard service that takes named values.
+`placed` also does what `PLACED` does. Its type is `rcl_interfaces/SetParametersAtomically`,
+the standard service that takes named values.
 """
 
 

@@ -3,11 +3,11 @@
 import json
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 
 import click
-from rcl_interfaces.msg import SetParametersResult
+from rcl_interfaces.msg import ParameterValue, SetParametersResult
 from rcl_interfaces.srv import SetParametersAtomically
 from rclpy.node import Node
 from std_msgs.msg import String
@@ -129,16 +129,15 @@ class HardwareReferee:
             arming.press("a stop request", now_s)
             self._waiting.append((now_s + CONFIRM_S, partial(self._confirm, respond)))
         for _, respond in self._starts.calls():
-            respond(_answer(partial(self._start, now_s, arming.name, now_s)))
+            respond(_answer(partial(self._start, now_s, {})))
         for request, respond in self._requests.calls():
-            values = {each.name: each.value for each in request.parameters}
-            asked_s = values["asked_s"].double_value if "asked_s" in values else now_s
-            referee = values["referee"].string_value if "referee" in values else arming.name
-            answer = _answer(partial(self._start, min(asked_s, now_s), referee, now_s))
+            answer = _answer(
+                partial(self._start, now_s, {each.name: each.value for each in request.parameters})
+            )
             result = SetParametersResult(successful=answer.success, reason=answer.message)
             respond(SetParametersAtomically.Response(result=result))
         if self._auto_start_due and not arming.held:
-            _answer(partial(self._start, now_s, arming.name, now_s))
+            _answer(partial(self._start, now_s, {}))
         self._auto_start_due = False
 
     def _send_tracks(self, me: int, stamp_ns: int, episode: int, tracks: dict[str, Body], _: float) -> None:
@@ -160,8 +159,13 @@ class HardwareReferee:
         unrecorded = ["The recorder does not hear every robot yet."] * self._unrecorded
         return self._arming.hindrances(steady_s()) or unrecorded
 
-    def _start(self, asked_s: float, referee: str, now_s: float) -> str:
+    def _start(self, now_s: float, given: Mapping[str, ParameterValue]) -> str:
+        """`given` are the parameters of `topics.REQUEST_START`. A cancelled start vouches for nothing."""
+        asked_s = min(given["asked_s"].double_value, now_s) if "asked_s" in given else now_s
+        referee = given["referee"].string_value if "referee" in given else self._arming.name
         self._arming.check_current(asked_s, referee)
+        if "placed" in given and given["placed"].bool_value:
+            self._placed()
         if hindrances := self._hindrances():
             raise PeError("\n".join(hindrances))
         if self._memory:
