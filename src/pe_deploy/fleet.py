@@ -67,7 +67,8 @@ class Fleet:
 
     def digest(self) -> str:
         """The same on every machine whose copy agrees in all but the policies' paths."""
-        text = self._file.model_dump_json(exclude={"robots": {"__all__": {"policy"}}})
+        text = self._file.model_dump_json(exclude={"rules": True, "robots": {"__all__": {"policy"}}})
+        text += self.game.model_dump_json(include=set(self._file.rules))  # as read, however they were typed
         return hashlib.sha256(f"{text}{[robot.manual for robot in self.robots]}".encode()).hexdigest()[:8]
 
     def policy(self, robot: Robot) -> str | None:

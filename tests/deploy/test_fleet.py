@@ -7,10 +7,9 @@ import pytest
 
 from pe_core import PeError, evaluate, game_from_json, load_game
 from pe_core.files import read_yaml
-from pe_core.games.hunt.rules import Obstacle
 from pe_core.policies.policy import contract
 from pe_deploy.fleet import Fleet
-from pe_deploy.spec import Arena, FleetFile, Frame, Mark, Robot, Topics
+from pe_deploy.spec import Arena, FleetFile, Frame, Mark, Obstacle, Robot, Topics
 
 FIXTURE = Path(__file__).parents[1] / "fixtures/fleet_v1.yaml"
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -97,6 +96,7 @@ def test_a_bad_fleet_is_refused_with_the_cause_and_the_line(edited, old, new, li
         ("0.15", "15e-2"),
         ("format: 1", "format: '1'"),
         ("3.0", "3"),
+        ("time_limit_s: 20", "time_limit_s: '20.0'"),
     ],
 )
 def test_a_file_as_people_type_it_is_the_same_fleet(edited, old, new):
@@ -141,6 +141,7 @@ def test_the_digest_follows_the_room_and_not_the_policies(edited):
     digest = Fleet(FIXTURE).digest()
     assert Fleet(edited("policy: lead", "policy: pure  # for now")).digest() == digest
     assert Fleet(edited("width: 3.0", "width: 3.1")).digest() != digest
+    assert Fleet(edited("time_limit_s: 20", "time_limit_s: 21")).digest() != digest
 
 
 @pytest.mark.parametrize("section", [FleetFile, Arena, Robot])

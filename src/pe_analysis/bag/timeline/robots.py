@@ -94,7 +94,8 @@ def _fleet_robots(streams: Streams, fleet: Fleet) -> list[Robot]:
         on_tf = [t for t in streams.odometry if t.startswith(home_of(entry.topic("odom")) + MARK)]
         robot.odometry = _source(streams.odometry, [entry.topic("odom"), *on_tf])
         robot.outside = _source(streams.poses, [entry.topic("pose")])
-        robot.commands = _source(streams.commands, [entry.topic("cmd_vel")])
+        sent = entry.topic("cmd_vel")  # for which a format 1 bag may have the name with no suffix
+        robot.commands = _source(streams.commands, [sent, sent.removesuffix("_unstamped")])
         _add_game_topics(robot, streams)
         fixes = robot.outside if robot.outside and streams.frames[robot.outside.topic] == FRAME else None
         if robot.outside and not fixes and entry.pose_source != "odometry":
