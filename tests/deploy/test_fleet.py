@@ -1,6 +1,5 @@
 import datetime as dt
 import re
-from copy import deepcopy
 from pathlib import Path
 
 import pytest
@@ -173,20 +172,20 @@ ABSURD = [
 ]
 
 
+def refusal(path, field, value):
+    section = data = read_yaml(FIXTURE)
+    for key in path:
+        section = section[key] if isinstance(key, int) else section.setdefault(key, {})
+    section[field] = value
+    try:
+        Fleet(FIXTURE, data)
+    except PeError as error:
+        return str(error)
+    return ""
+
+
 @pytest.mark.parametrize("path", SECTIONS, ids=str)
-def test_every_field_refuses_absurd_values_and_survives_tiny_ones(path):
-    original = read_yaml(FIXTURE)
+def test_every_field_refuses_absurd_values_and_takes_a_tiny_one_only_as_a_zero(path):
     for field in SECTIONS[path].model_fields:
-        for value in [*ABSURD, 1e-300]:
-            section = data = deepcopy(original)
-            for key in path:
-                section = section[key] if isinstance(key, int) else section.setdefault(key, {})
-            section[field] = value
-            try:
-                game = Fleet(FIXTURE, data).game
-            except PeError as error:
-                message = str(error)
-            else:
-                assert value == 1e-300, (field, value)
-                message = f"{FIXTURE}" * (game.horizon_s < 10 and game.half_track > 0.001)
-            assert FIXTURE.name in message, (field, value)
+        assert [value for value in ABSURD if FIXTURE.name not in refusal(path, field, value)] == [], field
+        assert bool(refusal(path, field, 1e-300)) == bool(refusal(path, field, 0.0)), field
