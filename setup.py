@@ -43,6 +43,7 @@ setup(
         "onnx>=1.15",
         "onnxruntime>=1.17",
         "pettingzoo>=1.24",
+        "pillow>=10.3",
         "psutil>=5.9",
         "pyarrow>=16,<26",  # later ones need NumPy 2, and do not declare it
         "pydantic>=2.7",

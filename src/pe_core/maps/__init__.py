@@ -1,0 +1,1 @@
+"""Floor plans: read from Nav2's maps or generated, stored, and outlined."""
