@@ -19,7 +19,7 @@ TORCH = "torch==2.13.0"
 SIMULATOR = ("numba", "pettingzoo", "pydantic", "ruamel.yaml", "safetensors")
 PACKAGES = {
     "agilerl": ("agilerl==2.58.0", "peft", TORCH, *SIMULATOR),
-    "benchmarl": ("benchmarl==1.5.2", TORCH, *SIMULATOR),
+    "benchmarl": ("benchmarl==1.5.2", "onnx", TORCH, *SIMULATOR),
     "jaxmarl": ("jaxmarl==0.2.0",),
     "vmas": ("vmas==1.5.2", TORCH),
     "xuance": ("xuance==1.4.4", TORCH, *SIMULATOR),

@@ -2,6 +2,7 @@
 
 import math
 from itertools import combinations
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -20,7 +21,10 @@ RUNS = {
     "pursuit": (["time_limit_s=6", "pose_noise=0.02", "width=3", "height=3"], ["learned", "learned"]),
     "tag": ([], ["learned", "potential"]),
     "shadow": (["time_limit_s=20"], ["learned", "random"]),
-    "chase": (["start_spread=0", "start_x=2"], ["pure", "flee"]),
+    "chase": (
+        ["start_spread=0", "start_x=2"],
+        [str(Path(__file__).parents[1] / "fixtures/export_v1.onnx"), "flee"],
+    ),
     "formation": ([], ["learned"]),
     "escort": ([], ["convoy"]),
 }

@@ -6,7 +6,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute
 import pyarrow.csv
@@ -120,16 +119,16 @@ def _tables(recording: Recording) -> Iterator[tuple[str, pa.Table]]:
 def _decisions(recording: Recording) -> Iterator[pa.Table]:
     for robot in recording.robots:
         if recording.game and robot.team and (decisions := recording.decisions(robot)):
-            made = decisions.values()
-            actions, seen = np.array([d.action for d in made]).T, np.array([d.observation for d in made]).T
             yield pa.table(
                 {
-                    "robot": pa.repeat(robot.name, len(made)),
-                    "stamp_ns": list(decisions),
-                    "tick": [decision.tick for decision in made],
-                    "weights_version": [decision.version for decision in made],
-                    **{f"action_{index}": column for index, column in enumerate(actions)},
-                    **dict(zip(recording.game.layout(robot.team).names, seen, strict=True)),
+                    "robot": pa.repeat(robot.name, len(decisions.tick)),
+                    "stamp_ns": decisions.stamp_ns,
+                    "tick": decisions.tick,
+                    "weights_version": decisions.version,
+                    **{f"action_{index}": column for index, column in enumerate(decisions.action.T)},
+                    **dict(
+                        zip(recording.game.layout(robot.team).names, decisions.observation.T, strict=True)
+                    ),
                 }
             )
 

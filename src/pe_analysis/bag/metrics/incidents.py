@@ -50,7 +50,7 @@ def filtered(recording: Recording, robot: Robot) -> tuple[float | None, Array]:
         game and pairs and getattr(game, "safety_filter", False) and (decisions := recording.decisions(robot))
     ):
         return None, NONE
-    stamps_ns = np.array(sorted(decisions))
+    stamps_ns = decisions.stamp_ns
     steps, sent = pairs
     player = recording.players.get(robot.name)
     holds = player is not None and player.player not in game.scripts.get(robot.team or "", ())
@@ -63,8 +63,7 @@ def filtered(recording: Recording, robot: Robot) -> tuple[float | None, Array]:
     if not known.any():
         return None, NONE
     steps, sent, held = steps[known], sent[known], held[known]
-    actions = [decisions[stamp_ns].action.tolist() for stamp_ns in stamps_ns.tolist()]
-    wishes = _unfiltered(game, robot, actions, held, _own_tracks(game, robot, steps))
+    wishes = _unfiltered(game, robot, decisions.action.tolist(), held, _own_tracks(game, robot, steps))
     changed = abs(np.stack([sent.speed, sent.turn], 1) - wishes).max(1) > _SAME
     return float(changed.mean()), spans(steps.t[changed], game.tick_s if holds else period_s)
 

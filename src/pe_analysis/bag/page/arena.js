@@ -46,7 +46,7 @@ class ArenaView {
   }
 
   show(time) {
-    const { scene, pen, part } = this, frame = Math.min(scene.frameAt(time), part.last);
+    const { scene, pen, part } = this, frame = Math.min(Math.max(scene.frameAt(time), part.first), part.last);
     pen.clearRect(0, 0, this.width, this.height);
     pen.drawImage(this.backdrop, 0, 0, this.width, this.height);
     if (frame < part.first) return;

@@ -5,7 +5,6 @@ at the same place in each. Decoding them one by one would take minutes for an ho
 """
 
 import struct
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from typing import Any, TypeVar
@@ -60,12 +59,13 @@ def decode(
     type_name: str, messages: Sequence[bytes], read: Callable[[Columns], T]
 ) -> Iterator[tuple[Array, T | PeError]]:
     """Apply `read` to each group of like messages. Yields their indices, and its result or their fault."""
-    by_size = defaultdict(list)
-    for index, data in enumerate(messages):
-        by_size[len(data), index // _GROUP].append(index)
-    for (size, _), members in by_size.items():
-        rows = np.frombuffer(b"".join([messages[k] for k in members]), np.uint8).reshape(len(members), size)
-        indices, left = np.array(members), np.arange(len(members))
+    sizes = np.fromiter(map(len, messages), int, len(messages))
+    groups = sizes + np.arange(len(sizes)) // _GROUP * (sizes.max(initial=0) + 1)
+    order = np.argsort(groups, kind="stable")
+    for indices in np.split(order, np.flatnonzero(np.diff(groups[order])) + 1) if messages else ():
+        joined = b"".join(map(messages.__getitem__, indices.tolist()))
+        rows = np.frombuffer(joined, np.uint8).reshape(len(indices), sizes[indices[0]])
+        left = np.arange(len(indices))
         while len(left):
             try:
                 layout = _Layout(rows[left[0]].tobytes(), type_name)

@@ -74,10 +74,10 @@ class McapFile:
             yield opcode, body, len(body) == length
 
     def _inner(self, data: bytes) -> Messages:
-        end, message = 0, int(Opcode.MESSAGE)
-        while (start := end + _RECORD.size) <= len(data):
+        end, size, message, head, lead = 0, len(data), int(Opcode.MESSAGE), _RECORD.size, _MESSAGE.size
+        while (start := end + head) <= size:
             opcode, length = _RECORD.unpack_from(data, end)
-            if (end := start + length) > len(data):
+            if (end := start + length) > size:
                 return
             if opcode != message:
                 self._describe(opcode, data[start:end])
@@ -86,7 +86,7 @@ class McapFile:
             if channel := self._channels.get(number):
                 if channel.wanted:
                     channel.sent_ns.append(sent_ns)
-                yield channel, log_ns, data[start + _MESSAGE.size : end]
+                yield channel, log_ns, data[start + lead : end]
             else:
                 self._strays += 1
 

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 from types import SimpleNamespace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,12 +13,22 @@ from pe_analysis.bag.timeline.streams import Streams, Table
 from pe_core.errors import PeError
 from pe_core.game import Game
 from pe_core.play import wire
-from pe_core.transitions import Decision
+from pe_core.state import Array
 from pe_deploy.fleet import Fleet
 
 _REFEREES = {"episode_start", "episode_end", "stop"}
 POLL_S = 0.05
 """How often the recorder of a deployment takes its messages."""
+
+
+class Decisions(NamedTuple):
+    """One robot's, with a row for each."""
+
+    stamp_ns: Array
+    tick: Array
+    version: Array
+    observation: Array
+    action: Array
 
 
 class Recording:
@@ -78,17 +89,23 @@ class Recording:
             )
         return self.game
 
-    def decisions(self, robot: Robot) -> dict[int, Decision]:
-        """By the stamp of the tracks that each answers."""
+    def decisions(self, robot: Robot) -> Decisions | None:
+        """One for each stamp of the tracks that were answered, in their order."""
         if not (self.game and robot.team and robot.decisions):
-            return {}
-        index = self.game.robot_names.index(robot.name)
-        try:
-            rows = robot.decisions.rows.numbers
-            return dict(wire.read_decision(self.game, index, SimpleNamespace(data=row)) for row in rows)
+            return None
+        index, rows = self.game.robot_names.index(robot.name), robot.decisions.rows.numbers
+        header, body = np.hsplit(rows, [len(wire.DECISION_HEADER)])
+        sound = np.isfinite(rows).all(1) & (rows[:, :1] == wire.DECISION_FORMAT).all(1)
+        try:  # all are as good as the worst
+            for row in rows[[sound.argmin(), abs(body).max(1, initial=0).argmax()]]:
+                wire.read_decision(self.game, index, SimpleNamespace(data=row))
         except PeError as error:
             self.notes.append(f"{robot.decisions.topic} was left out: {error}.")
-            return {}
+            return None
+        _, sec, nanosec, _, tick, version = header.clip(-(2**53), 2**53).astype(np.int64).T
+        stamp_ns, first = np.unique(sec * wire.NS_PER_S + nanosec, return_index=True)
+        parts = np.hsplit(body[first], [self.game.features[robot.team]])
+        return Decisions(stamp_ns, tick[first], version[first], *parts)
 
     def _timed_events(self, steps: Table | None) -> list[events.Event]:
         """The referee stamps events and tracks alike, so its events are placed by the nearest tracks."""

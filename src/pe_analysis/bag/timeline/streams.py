@@ -127,7 +127,7 @@ class Streams:
         pending: dict[Channel, list[bytes]] = defaultdict(list)
         held = 0
         for count, (channel, _, stored) in enumerate(reader.read(self._path, self.contents), 1):
-            data = _unpack(stored) if stored[:4] == reader.ZSTD_MAGIC else stored
+            data = _unpack(stored) if stored.startswith(reader.ZSTD_MAGIC) else stored
             if count > MAX_MESSAGES:
                 raise PeError(
                     f"{self._path} is past the limit of {MAX_MESSAGES:,} poses, commands and tracks."
