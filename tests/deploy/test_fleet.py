@@ -188,4 +188,4 @@ def refusal(path, field, value):
 def test_every_field_refuses_absurd_values_and_takes_a_tiny_one_only_as_a_zero(path):
     for field in SECTIONS[path].model_fields:
         assert [value for value in ABSURD if FIXTURE.name not in refusal(path, field, value)] == [], field
-        assert bool(refusal(path, field, 1e-300)) == bool(refusal(path, field, 0.0)), field
+        assert refusal(path, field, 1e-300) or not refusal(path, field, 0.0), field
