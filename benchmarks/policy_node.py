@@ -36,7 +36,7 @@ def record_tracks() -> list[bytes]:
         for pilot in pilots:
             pilot.begin(episode)
         while match.running:
-            tracks = [match.tracks(robot) for robot in range(game.robots)]
+            tracks = match.all_tracks()
             writer.write(convert.to_time(len(messages)), episode, tracks[0])
             messages.append(serialize_message(writer.message))
             match.step([pilot.step(seen)[0] for pilot, seen in zip(pilots, tracks, strict=True)])

@@ -49,7 +49,7 @@ class Config(BaseModel):
     def checked(cls: type[C], data: Mapping[str, Any], origin: str = "") -> C:
         """Validate `data`, read from the file `origin` if any."""
         try:
-            return cls.model_validate(dict(data))
+            return cls.model_validate(dict(data), context={"origin": origin})
         except ValidationError as error:
             problems = [_explain(cls, problem, data, origin) for problem in error.errors()]
             raise PeError("\n".join(problems[:5])) from None

@@ -12,8 +12,10 @@ from pe_core import terms
 from pe_core.config import Config, positive
 from pe_core.errors import PeError, unknown
 from pe_core.geometry import wall_gap
+from pe_core.maps.floor import Floor
 from pe_core.robots.models import POINT_MASS, RobotModel
 from pe_core.sensing.sensors import TRUE_STATE, Sensor
+from pe_core.sensing.tracks import sense
 from pe_core.spaces import Box, Space
 from pe_core.state import SUCCESS, Array, Bodies, Body, Drive, Drives, Episode, Mind, Pair
 from pe_core.terms import Layout, Reward
@@ -83,6 +85,7 @@ class Game(Config):
     # Generated for each class
     column: ClassVar[Any]
     write_terms: ClassVar[Any]
+    write_memory_terms: ClassVar[Any]
     pay_terms: ClassVar[Any]
 
     name: str = Field("", description="The preset or `module:Name` that this game is made from.")
@@ -107,7 +110,10 @@ class Game(Config):
             *(m.term for n, m in added.items() if n not in cls.reward_terms),
         )
         cls.column = namedtuple("Columns", cls.reward_terms, rename=True)(*range(len(cls.reward_terms)))  # type: ignore[misc]
-        cls.write_terms, cls.pay_terms = terms.observer(cls), terms.payer(cls, cls.reward_terms)
+        cls.write_terms, cls.write_memory_terms = (
+            terms.observer(cls, from_mind=kind) for kind in (False, True)
+        )
+        cls.pay_terms = terms.payer(cls, cls.reward_terms)
 
     # Description
 
@@ -140,6 +146,29 @@ class Game(Config):
         """The game as the trainer plays it."""
         return self
 
+    def mind(self) -> Mind:
+        """A new one, with room for this game's action."""
+        return Mind(action=[0.0] * max(self.action_space.size, 3))
+
+    def drive(self) -> Drive:
+        """A new one. Like `mind`, it may be of a subclass with further numbers."""
+        return Drive()
+
+    def blank_view(self) -> dict[str, Body]:
+        """What a robot may have tracks of, by name: by default, the bodies."""
+        return dict(zip(self.body_names, self.bodies(), strict=True))
+
+    def floor(self, episode: int) -> Floor | None:  # noqa: ARG002
+        """The map of an episode, in a game that has maps. Ask it of the game `for_seed`."""
+        return None
+
+    def for_seed(self: G, seed: int) -> G:  # noqa: ARG002
+        """The game as it plays that seed, where its arenas depend on the seed."""
+        return self
+
+    def prepare(self, episodes: Array, limit: int) -> None:
+        """Make what compiled rules need for each environment's episode and its next, if below `limit`."""
+
     def misplaced(self) -> str:
         """What is wrong, if a body that the settings place lies outside the arena."""
         for name, body in list(zip(self.body_names, self.bodies(), strict=True))[self.robots :]:
@@ -155,9 +184,17 @@ class Game(Config):
 
     def observe(self, view: Bodies, me: int, out: Array) -> None:
         """Write robot `me`'s observation into `out`, which starts at zero."""
-        self.write_terms(
-            view, me, out, self.team_number(me) * (len(self.feature_offsets) // len(self.team_ends))
-        )
+        self.write_terms((view, me), out)
+
+    def report(self, episode: Episode, bodies: Bodies, drives: Drives) -> None:
+        """Once a tick, before `sense`: note what robots tell each other, if they do."""
+
+    def sense(self, episode: Episode, bodies: Bodies, drives: Drives, me: int, tracks: Bodies) -> None:  # noqa: ARG002
+        """Write robot `me`'s tracks, one for each of `track_names`. An exact sensor needs none."""
+        sense(self.sensor, bodies, drives[me], me, tracks)
+
+    def update_mind(self, view: Bodies, me: int, mind: Mind, memory: Array) -> None:
+        """Before each decision: work on what a robot keeps. `memory` is its own `memory_size` numbers."""
 
     def script(self, player: int, view: Bodies, me: int, mind: Mind) -> tuple[float, ...]:  # noqa: ARG002
         """The action of scripted player number `player` of robot `me`'s team."""
@@ -228,7 +265,7 @@ class Game(Config):
 
     @cached_property
     def body_names(self) -> list[str]:
-        """The names in a robot's tracks."""
+        """The robots' names, and then those of the other bodies."""
         kinds = [shape.kind for shape in self.shapes()]
         return self.robot_names + [f"{kind}_{kinds[:at].count(kind)}" for at, kind in enumerate(kinds)]
 
@@ -265,6 +302,16 @@ class Game(Config):
         return [at for team in self.teams for at in terms.offsets(self.term_layouts(team))]
 
     @cached_property
+    def track_names(self) -> list[str]:
+        """Those of `blank_view`."""
+        return list(self.blank_view())
+
+    @cached_property
+    def memory_size(self) -> int:
+        """How many numbers each robot has for `update_mind`."""
+        return 0
+
+    @cached_property
     def team_ends(self) -> list[int]:
         """The index after each team's last robot."""
         return [members.stop for members in self.teams.values()]
@@ -277,10 +324,6 @@ class Game(Config):
     def term_layouts(self, team: str) -> list[Layout]:
         """The features of each observation term."""
         return [method.term(self, team) for method in terms.declared(type(self), rewards=False).values()]
-
-    def mind(self) -> Mind:
-        """A new one, with room for this game's action."""
-        return Mind(action=[0.0] * max(self.action_space.size, 3))
 
     def team_number(self, me: int) -> int:
         """A robot's team, by position. It is a kernel."""

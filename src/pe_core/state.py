@@ -38,6 +38,7 @@ class Body:
     ax: float = 0.0  # the change of velocity over the last tick, in games that observe it
     ay: float = 0.0
     top_steering: float = 0.0  # a car's
+    caught: float = 0.0  # 1 for a robot that is out of the game, and stays where it is
     cos: float = 1.0  # of its yaw, in games that work them out once for all observation terms
     sin: float = 0.0
     mean_x: float = 0.0  # in a view: the pose when it was last sensed, with the noise averaged out
@@ -69,6 +70,8 @@ class Mind:
     command_2: float = 0.0
     heading: float = 0.0  # where a wandering player is going
     heading_s: float = 0.0  # and for how much longer
+    episode: int = 0
+    decisions: int = 0  # in this episode, for a game that counts them
     sent: int = 0  # commands that have passed the safety filter, the latest of which are in the queue
     queue: list[float] = field(default_factory=lambda: [0.0] * (2 * QUEUE_TICKS))
 
@@ -86,6 +89,7 @@ class Drive:
     obstacle_overlap: float = 0.0  # squared, summed over this tick
     robot_overlap: float = 0.0
     touching: bool = False
+    episode: int = 0
     delay_s: float = 0.0
     left_gain: float = 1.0
     right_gain: float = 1.0

@@ -62,16 +62,21 @@ def feature(method: F) -> F:
     return _marked(method, term=lambda _game, _team: Layout(scalars=(method.__name__,)), returns=True)
 
 
-def feature_block(layout: Layout | Callable[[Any, str], Layout]) -> Callable[[F], F]:
+def feature_block(
+    layout: Layout | Callable[[Any, str], Layout], *, from_mind: bool = False
+) -> Callable[[F], F]:
     """Make `method(self, view, me, vectors, scalars)` an observation term of several features.
 
     `layout`, or `layout(game, team)`, names them. The two arrays are this term's own, and start at zero.
+    With `from_mind`, the method also takes the robot's `mind`, after `me`.
     """
-    return partial(_marked, term=layout if callable(layout) else lambda _game, _team: layout, returns=False)
+    return partial(
+        _marked, term=layout if callable(layout) else lambda _game, _team: layout, from_mind=from_mind
+    )
 
 
 def _marked(method: F, **marks: Any) -> F:
-    vars(method).update(marks)
+    vars(method).update({"returns": False, "from_mind": False} | marks)
     return method
 
 
@@ -97,14 +102,16 @@ def offsets(layouts: list[Layout]) -> list[int]:
 # Compiled code cannot loop over a list of functions. So each term's kernel first calls those before it.
 
 
-def observer(kind: type) -> Callable[..., None]:
-    """The method that writes all of a class's observation terms."""
+def observer(kind: type, *, from_mind: bool) -> Callable[..., None]:
+    """The method that writes a class's observation terms, given (view, me) or (view, me, mind)."""
+    marked = declared(kind, rewards=False)
+    stride = 2 * (len(marked) + 1)
 
     def then(earlier: Any, term: Any, at: int) -> Any:
-        def write(game: Any, view: Bodies, me: int, out: Array, first: int) -> None:
-            earlier(game, view, me, out, first)
-            edges, k = game.feature_offsets, first + at
-            term(game, view, me, out[edges[k] : edges[k + 2]], out[edges[k + 1] : edges[k + 3]])
+        def write(game: Any, given: Any, out: Array) -> None:
+            earlier(game, given, out)
+            edges, k = game.feature_offsets, stride * game.team_number(given[1]) + at
+            term(game, *given, out[edges[k] : edges[k + 2]], out[edges[k + 1] : edges[k + 3]])
 
         return kernel(write)
 
@@ -114,10 +121,12 @@ def observer(kind: type) -> Callable[..., None]:
 
         return kernel(write)
 
-    chain = _nothing
-    for index, (name, marked) in enumerate(declared(kind, rewards=False).items()):
-        method = kernel(getattr(kind, name))
-        chain = then(chain, as_block(method) if marked.returns else method, 2 * index)
+    chain = _write_nothing
+    for index, (name, marks) in enumerate(marked.items()):
+        if marks.from_mind == from_mind:
+            chain = then(
+                chain, as_block(getattr(kind, name)) if marks.returns else getattr(kind, name), 2 * index
+            )
     return chain
 
 
@@ -132,12 +141,17 @@ def payer(kind: type, names: tuple[str, ...]) -> Callable[..., None]:
 
         return kernel(pay)
 
-    chain = _nothing
+    chain = _pay_nothing
     for name in declared(kind, rewards=True):
-        chain = then(chain, kernel(getattr(kind, name)), names.index(name))
+        chain = then(chain, getattr(kind, name), names.index(name))
     return chain
 
 
 @kernel
-def _nothing(_game: Any, _a: Any, _b: Any, _c: Any, _d: Any) -> None:
+def _write_nothing(_game: Any, _given: Any, _out: Any) -> None:
+    pass
+
+
+@kernel
+def _pay_nothing(_game: Any, _a: Any, _b: Any, _c: Any, _d: Any) -> None:
     pass

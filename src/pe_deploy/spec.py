@@ -9,8 +9,8 @@ from pydantic import Field, field_validator
 
 from pe_core.config import Config
 from pe_core.errors import unknown
+from pe_core.games.drive.settings import MAX_FLEET
 from pe_core.games.hunt.settings import MAX_OBSTACLES, Obstacle
-from pe_core.games.pursuit.settings import MAX_FLEET
 from pe_core.robots.localisation import Localisation
 from pe_core.robots.names import RobotName, TopicName
 from pe_deploy.profiles import PROFILES, VIRTUAL, CommandType, Profile

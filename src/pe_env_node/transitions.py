@@ -71,7 +71,7 @@ class TransitionFeed:
         while self._ticks:
             tick = self._ticks.popleft()
             if self._subscribed:
-                self._joiner.sensed(tick.tracks)
+                self._joiner.sensed(self._episode, tick.tracks)
             if tick.number % self._game.decision_ticks == 0:
                 decisions = [self._decisions.pop((tick.number, k), None) for k in range(self._game.robots)]
                 self._publish(self._joiner.decided(self._episode, decisions))
@@ -80,7 +80,8 @@ class TransitionFeed:
     def end(self, outcome: int, tracks: Tracks) -> None:
         """`tracks` are what the robots sense at the outcome."""
         self.flush()
-        self._joiner.sensed(tracks)
+        if self._subscribed:
+            self._joiner.sensed(self._episode, tracks)
         self._publish(self._joiner.ended(outcome))
 
     def _publish(self, transition: Transition | None) -> None:

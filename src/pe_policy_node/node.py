@@ -7,10 +7,10 @@ from std_msgs.msg import UInt8MultiArray
 
 from pe_core.errors import PeError
 from pe_core.play.pilot import Pilot
+from pe_core.play.tracker import check_room
 from pe_core.play.wire import tick_of
 from pe_core.policies.players import identity
 from pe_core.policies.policy import Policy
-from pe_core.sensing.tracker import check_room
 from pe_core.transitions import Decision
 from pe_ros import convert, topics
 from pe_ros.events import Events

@@ -33,11 +33,11 @@ def play(match, pilots, episode):
     for pilot in pilots:
         pilot.begin(episode)
     while match.running:
-        joiner.sensed(tracks := match.all_tracks())
+        joiner.sensed(episode, tracks := match.all_tracks())
         commands, decisions = zip(*map(Pilot.step, pilots, tracks), strict=True)
         joined += [joiner.decided(episode, decisions)] if decisions[0] else []
         joiner.rewarded(match.step(commands))
-    joiner.sensed(match.all_tracks())
+    joiner.sensed(episode, match.all_tracks())
     return [*joined[1:], joiner.ended(match.episode.outcome)]
 
 

@@ -155,7 +155,7 @@ def test_the_goal_tags_once_and_the_last_move_stops_on_it():
     step(match)
     assert [body.age_s >= UNSEEN for body in match.bodies[:2]] == [True, False]
     match.bodies[1].y = 0.6
-    command, _ = Pilot(game, 1, load_player(game, "escort", "convoy")).step(match.tracks(1))
+    command, _ = Pilot(game, 1, load_player(game, "escort", "convoy")).step(match.all_tracks()[1])
     step(match, [(0.0, 0.0), command, *[(0.0, 0.0)] * 3])
     assert match.episode.outcome == SUCCESS
 

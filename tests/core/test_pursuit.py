@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 import pe_core
 from pe_core.play.match import Match
 from pe_core.play.pilot import Pilot
+from pe_core.play.tracker import Tracker
 from pe_core.robots import unicycle
 from pe_core.robots.safety import safe_command
-from pe_core.sensing.tracker import Tracker
 from pe_core.state import Body, Drive, Mind
 
 GAME = pe_core.load_game("pursuit")
@@ -111,4 +111,4 @@ def test_tracks_hold_only_what_is_in_range():
     match.begin(0)
     match.bodies[:] = view()
     match.bodies[1] = replace(match.bodies[1], x=0.9, y=0.0)
-    assert list(match.tracks(0)) == ["pursuer_0", "pursuer_1"]
+    assert list(match.all_tracks()[0]) == ["pursuer_0", "pursuer_1"]

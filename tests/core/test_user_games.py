@@ -14,10 +14,10 @@ import pe_core
 from pe_core import Game, PeError
 from pe_core.games.pursuit import Pursuit
 from pe_core.geometry import length
+from pe_core.jit import compiler, machine_code
 from pe_core.play.match import Match
 from pe_core.play.pilot import Pilot
 from pe_core.policies.user_player import UserPlayer
-from pe_core.sim import cpu
 from pe_core.sim.fingerprint import fingerprint
 from pe_core.spaces import Box
 from pe_core.state import RUNNING, Body
@@ -61,8 +61,8 @@ def module(tmp_path, monkeypatch):
     """Writes a module and imports it anew. Compiled code goes to an empty folder."""
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
-    monkeypatch.setattr(cpu.numba.config, "CACHE_DIR", str(tmp_path / "cache"))
-    monkeypatch.setattr(cpu, "_loaded", {})
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "cache"))
+    monkeypatch.setattr(machine_code, "_loaded", {})
     names = set()
 
     def module(name, text):
@@ -151,10 +151,10 @@ def test_a_cache_that_cannot_be_used_means_compiling_again(module, tmp_path, mon
     data = file.read_bytes()
     file.write_bytes({"cut": data[:5000], "flipped": data[:5000] + b"\xff" * 8 + data[5008:]}.get(harm, data))
     if harm == "unwritable":
-        monkeypatch.setattr(cpu.numba.config, "CACHE_DIR", str(file))
-    compile_ = cpu._compile
-    monkeypatch.setattr(cpu, "_compile", lambda *given: compiled.append(1) or compile_(*given))
-    cpu._loaded.clear()
+        monkeypatch.setenv("NUMBA_CACHE_DIR", str(file))
+    compile_ = compiler.teach
+    monkeypatch.setattr(compiler, "teach", lambda *given: compiled.append(1) or compile_(*given))
+    machine_code._loaded.clear()
     assert paid(game) == [1.0, 0.0]
     assert bool(compiled) == (harm != "none")
 
@@ -262,5 +262,5 @@ def test_every_number_of_an_action_arrives_in_the_simulator_and_through_a_pilot(
     monkeypatch.setitem(sys.modules, "own", sys.modules[__name__])
     match, pilot = Match(game, 0), Pilot(game, 0, UserPlayer(game, "agent", "own:Steady"))
     match.begin(0)
-    match.step([pilot.step(match.tracks(0))[0]])
+    match.step([pilot.step(match.all_tracks()[0])[0]])
     assert game.room(match.bodies, 0) == 115.5

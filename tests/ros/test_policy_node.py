@@ -8,7 +8,7 @@ import pytest
 from std_msgs.msg import UInt8MultiArray
 
 from pe_core import load_game
-from pe_core.sensing.tracker import MAX_STRANGERS
+from pe_core.play.tracker import MAX_STRANGERS
 from pe_core.state import Body
 from pe_ros import convert, topics
 

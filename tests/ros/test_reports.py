@@ -78,7 +78,7 @@ def play(game, players):
         while match.running:
             playing = [k for k in range(game.robots) if match.bodies[k].age_s < UNSEEN]
             speeds.append([math.hypot(body.vx, body.vy) for body in match.bodies[: game.robots]])
-            commands = [pilot.step(match.tracks(pilot.robot))[0] for pilot in pilots]
+            commands = [pilot.step(own)[0] for pilot, own in zip(pilots, match.all_tracks(), strict=True)]
             wishes = [free.command(pilot._tracker.view, pilot.robot, pilot._mind)[:2] for pilot in pilots]
             filtered.append(abs(np.array(commands)[:, :2] - wishes).max(1) > 1e-6)
             match.step(commands)

@@ -15,6 +15,7 @@ from pe_core.games.chase.rules import Chase
 from pe_core.games.escort.rules import Escort
 from pe_core.games.formation.rules import Formation
 from pe_core.games.pursuit.rules import Pursuit
+from pe_core.games.seek.rules import Seek
 from pe_core.games.shadow.rules import Shadow
 from pe_core.games.tag.rules import Tag
 
@@ -22,6 +23,7 @@ PRESETS: dict[str, Game] = {
     game.name: game
     for game in (
         Pursuit(name="pursuit"),
+        Seek(name="seek"),
         Tag(name="tag"),
         Tag(name="tag-wide", width=2.0, height=2.0),
         Shadow(name="shadow"),

@@ -6,8 +6,7 @@ import numpy as np
 
 from pe_core.game import Game
 from pe_core.play import steps
-from pe_core.sensing.tracks import sense
-from pe_core.state import RUNNING, UNSEEN, Array, Body, Drive, Episode, Pair
+from pe_core.state import RUNNING, UNSEEN, Array, Body, Episode, Pair
 
 Advance = Callable[[list[Body], list[Pair]], None]
 """A world's physics: advance one tick under each robot's command, and write the bodies' new state."""
@@ -18,10 +17,10 @@ class Match:
 
     def __init__(self, game: Game, seed: int, advance: Advance | None = None) -> None:
         """Without `advance`, the game's built-in physics moves the bodies."""
-        self.game = game
+        self.game = game.for_seed(seed)
         self.seed = seed
         self.bodies = game.bodies()
-        self.drives = [Drive() for _ in range(game.robots)]
+        self.drives = [game.drive() for _ in range(game.robots)]
         self.episode = Episode()
         self._advance = advance
 
@@ -44,13 +43,15 @@ class Match:
         """Put the bodies at the start of episode `index`."""
         steps.begin_episode(self.game, self.episode, self.bodies, self.drives, self.seed, index)
 
-    def tracks(self, robot: int) -> dict[str, Body]:
-        """What a robot senses now, by name. It draws noise, so call it once a tick for each robot."""
-        sense(self.game, self.bodies, self.drives[robot], robot, tracks := [Body() for _ in self.bodies])
-        return {name: t for name, t in zip(self.game.body_names, tracks, strict=True) if t.age_s < UNSEEN}
-
     def all_tracks(self) -> list[dict[str, Body]]:
-        return [self.tracks(robot) for robot in range(self.game.robots)]
+        """What each robot senses now, by name. It draws noise, so call it once a tick."""
+        game, found = self.game, []
+        game.report(self.episode, self.bodies, self.drives)
+        for robot in range(game.robots):
+            tracks = {name: Body(age_s=UNSEEN) for name in game.track_names}
+            game.sense(self.episode, self.bodies, self.drives, robot, list(tracks.values()))
+            found.append({name: track for name, track in tracks.items() if track.age_s < UNSEEN})
+        return found
 
     def step(self, commands: Sequence[Sequence[float]]) -> Array:
         """Play one tick, with 2 or 3 numbers for each robot. Returns its reward terms, (robots, terms)."""

@@ -7,10 +7,10 @@ import numpy as np
 from pe_core.dice import gumbel, normal
 from pe_core.game import Game
 from pe_core.play import steps
+from pe_core.play.tracker import Tracker
 from pe_core.policies.actor import Controller, checked_actions
 from pe_core.policies.players import Player, Script
 from pe_core.policies.policy import Policy
-from pe_core.sensing.tracker import Tracker
 from pe_core.state import Body, Command
 from pe_core.transitions import Decision
 
@@ -20,16 +20,15 @@ class Pilot:
 
     def __init__(self, game: Game, robot: int, player: Player, seed: int = 0) -> None:
         """`robot` is an index into `game.robot_names`."""
-        self.game, self.robot, self.seed, self.team = game, robot, seed, game.team_of(robot)
-        self._mind = game.mind()
+        self.game, self.robot, self.seed, self.team = game.for_seed(seed), robot, seed, game.team_of(robot)
         self._seat(player)
         self.begin(0)
 
     def begin(self, episode: int) -> None:
         """Forget all that the last episode left."""
         self.tick = 0
-        self._tracker = Tracker(self.game, self.robot)
-        steps.clear_mind(self._mind, self.robot, self.seed, episode)
+        self.tracker = Tracker(self.game, self.robot, self.seed, episode)
+        self._mind = self.tracker.mind
         if not isinstance(self.player, Script):
             self._controller.reset()
 
@@ -40,17 +39,17 @@ class Pilot:
 
     def step(self, tracks: Mapping[str, Body]) -> tuple[Command, Decision | None]:
         """One tick: the command, and the decision if one was due."""
-        self._tracker.update(tracks)
+        self.tracker.update(tracks)
         mind, script = self._mind, self.player.number if isinstance(self.player, Script) else steps.EXTERNAL
         decision = self._decide() if self.tick % self.game.decision_ticks == 0 else None
-        steps.think(self.game, script, self._tracker.view, self.robot, mind)
+        steps.think(self.game, script, self.tracker.view, self.robot, mind)
         if decision is not None and script != steps.EXTERNAL:
             decision.action[:] = mind.action[: len(decision.action)]
         self.tick += 1
         return (mind.command_0, mind.command_1, mind.command_2), decision
 
     def _decide(self) -> Decision:
-        observation, space, player = self._tracker.observe(), self.game.action_space, self.player
+        observation, space, player = self.tracker.observe(), self.game.action_space, self.player
         if isinstance(player, Script):
             return Decision(self.tick, observation, np.zeros(space.size), 0)
         draw, noise = gumbel if space.choices else normal, np.zeros(space.outputs, np.float32)

@@ -41,7 +41,7 @@ def begin_episode(
         body, drive = bodies[me], drives[me]
         body.vx = body.vy = body.turn = body.ax = body.ay = body.age_s = 0.0
         drive.command_0 = drive.command_1 = drive.command_2 = 0.0
-        drive.touching = False
+        drive.touching, drive.episode = False, index
         reseed(drive.dice, seed, index, 2 * me + 1)
     game.start(episode, bodies, drives)
 
@@ -51,7 +51,14 @@ def clear_mind(mind: Mind, me: int, seed: int, index: int) -> None:
     """Forget the last episode."""
     reseed(mind.dice, seed, index, 2 * me + 2)
     mind.command_0 = mind.command_1 = mind.command_2 = mind.heading_s = 0.0
-    mind.sent = 0
+    mind.sent, mind.decisions, mind.episode = 0, 0, index
+
+
+@kernel
+def observe(game: Game, view: Bodies, me: int, mind: Mind, out: Array) -> None:
+    """Write a robot's whole observation."""
+    game.observe(view, me, out)
+    game.write_memory_terms((view, me, mind), out)
 
 
 @kernel

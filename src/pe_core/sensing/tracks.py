@@ -4,10 +4,9 @@ The batched simulator, the nodes, transitions and bag replay all call `remember`
 """
 
 from pe_core.dice import normal, uniform
-from pe_core.game import Game
 from pe_core.geometry import distance, wrap
 from pe_core.kernel import kernel
-from pe_core.sensing.sensors import COAST_S
+from pe_core.sensing.sensors import COAST_S, Sensor
 from pe_core.state import UNSEEN, Bodies, Body, Drive
 
 YAW_NOISE_PER_M = 2.0
@@ -20,7 +19,7 @@ def copy_track(source: Body, into: Body) -> None:
     """Take a fresh track's pose, twist and slack."""
     into.x, into.y, into.yaw = source.x, source.y, source.yaw
     into.vx, into.vy, into.turn = source.vx, source.vy, source.turn
-    into.age_s, into.slack = 0.0, source.slack
+    into.age_s, into.slack, into.caught = 0.0, source.slack, source.caught
 
 
 @kernel
@@ -30,9 +29,9 @@ def note_acceleration(body: Body, vx: float, vy: float, dt: float) -> None:
 
 
 @kernel
-def sense(game: Game, bodies: Bodies, drive: Drive, me: int, tracks: Bodies) -> None:
+def sense(sensor: Sensor, bodies: Bodies, drive: Drive, me: int, tracks: Bodies) -> None:
     """Write robot `me`'s track of each body. One that is out of reach or dropped has the age `UNSEEN`."""
-    reach = game.sensor.reach
+    reach = sensor.reach
     for index in range(len(bodies)):
         body, track = bodies[index], tracks[index]
         dropped = drive.track_loss > 0.0 and uniform(drive.dice, 0.0, 1.0) < drive.track_loss
@@ -44,10 +43,15 @@ def sense(game: Game, bodies: Bodies, drive: Drive, me: int, tracks: Bodies) -> 
             track.age_s = UNSEEN
             continue
         copy_track(body, track)
-        if drive.pose_noise > 0.0:
-            track.x += drive.pose_noise * normal(drive.dice)
-            track.y += drive.pose_noise * normal(drive.dice)
-            track.yaw = wrap(track.yaw + YAW_NOISE_PER_M * drive.pose_noise * normal(drive.dice))
+        add_noise(drive, track)
+
+
+@kernel
+def add_noise(drive: Drive, track: Body) -> None:
+    if drive.pose_noise > 0.0:
+        track.x += drive.pose_noise * normal(drive.dice)
+        track.y += drive.pose_noise * normal(drive.dice)
+        track.yaw = wrap(track.yaw + YAW_NOISE_PER_M * drive.pose_noise * normal(drive.dice))
 
 
 @kernel
@@ -56,29 +60,29 @@ def forget(view: Bodies) -> None:
     for index in range(len(view)):
         body = view[index]
         body.x = body.y = body.yaw = body.vx = body.vy = body.turn = body.ax = body.ay = body.slack = 0.0
-        body.age_s = UNSEEN
+        body.age_s, body.caught = UNSEEN, 0.0
 
 
 @kernel
-def remember(game: Game, tracks: Bodies, view: Bodies, me: int) -> None:
+def remember(sensor: Sensor, tick_s: float, tracks: Bodies, view: Bodies, me: int) -> None:
     """Bring robot `me`'s view a tick on, with that tick's tracks."""
     for index in range(len(view)):
         track, body = tracks[index], view[index]
         if track.age_s < UNSEEN:
-            _average(game, track, body)
+            _average(sensor, tick_s, track, body)
             if body.age_s < UNSEEN:
-                note_acceleration(body, track.vx, track.vy, game.tick_s)
+                note_acceleration(body, track.vx, track.vy, tick_s)
             copy_track(track, body)
-        elif game.sensor.exact:
+        elif sensor.exact:
             body.age_s = UNSEEN
         elif body.age_s < UNSEEN:
-            _coast(game, body, view[me])
+            _coast(sensor, tick_s, body, view[me])
 
 
 @kernel
-def _average(game: Game, track: Body, body: Body) -> None:
+def _average(sensor: Sensor, tick_s: float, track: Body, body: Body) -> None:
     """A Kalman filter on the pose, carried from track to track by the twists."""
-    noise, elapsed_s = game.sensor.noise, body.age_s + game.tick_s
+    noise, elapsed_s = sensor.noise, body.age_s + tick_s
     if noise == 0.0 or body.age_s >= UNSEEN:
         body.mean_x, body.mean_y, body.mean_yaw = track.x, track.y, track.yaw
         body.variance, body.yaw_variance = noise * noise, (YAW_NOISE_PER_M * noise) ** 2
@@ -87,8 +91,8 @@ def _average(game: Game, track: Body, body: Body) -> None:
     y = body.mean_y + 0.5 * (body.vy + track.vy) * elapsed_s
     yaw = body.mean_yaw + 0.5 * (body.turn + track.turn) * elapsed_s
     unknown = 0.125 * elapsed_s * elapsed_s * (body.top_speed > 0.0)
-    variance = body.variance + (_LEAST_WANDER + game.sensor.accel * unknown) ** 2
-    yaw_variance = body.yaw_variance + (_LEAST_WANDER + game.sensor.turn_accel * unknown) ** 2
+    variance = body.variance + (_LEAST_WANDER + sensor.accel * unknown) ** 2
+    yaw_variance = body.yaw_variance + (_LEAST_WANDER + sensor.turn_accel * unknown) ** 2
     gain = variance / (variance + noise * noise)
     yaw_gain = yaw_variance / (yaw_variance + (YAW_NOISE_PER_M * noise) ** 2)
     body.mean_x, body.mean_y = x + gain * (track.x - x), y + gain * (track.y - y)
@@ -97,14 +101,14 @@ def _average(game: Game, track: Body, body: Body) -> None:
 
 
 @kernel
-def _coast(game: Game, body: Body, viewer: Body) -> None:
+def _coast(sensor: Sensor, tick_s: float, body: Body, viewer: Body) -> None:
     """Carry a body through a tick with no track. Only a robot that has left the reach is forgotten."""
-    body.age_s += game.tick_s
+    body.age_s += tick_s
     if body.age_s <= COAST_S:
-        body.x += body.vx * game.tick_s
-        body.y += body.vy * game.tick_s
-        body.yaw = wrap(body.yaw + body.turn * game.tick_s)
-    elif body.top_speed > 0.0 and body.age_s > game.sensor.longest_gap_s:
-        travel = body.top_speed * max(COAST_S, 2.0 * game.sensor.longest_gap_s)
-        if distance(body, viewer) + travel > game.sensor.reach:
+        body.x += body.vx * tick_s
+        body.y += body.vy * tick_s
+        body.yaw = wrap(body.yaw + body.turn * tick_s)
+    elif body.top_speed > 0.0 and body.age_s > sensor.longest_gap_s:
+        travel = body.top_speed * max(COAST_S, 2.0 * sensor.longest_gap_s)
+        if distance(body, viewer) + travel > sensor.reach:
             body.age_s = UNSEEN

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 from pe_core.game import Game
 from pe_core.kernel import kernel
 from pe_core.play import steps
-from pe_core.sensing.tracks import forget, remember, sense
+from pe_core.sensing.tracks import forget, remember
 from pe_core.state import RUNNING, Array, Bodies, Drives
 
 IDLE = -1
@@ -24,6 +24,7 @@ class Batch(NamedTuple):
     )
     players: Array  # (envs, robots): a script's number, or EXTERNAL
     actions: Array  # (envs, robots, action size); after a step, the mean of those played, scripts' included
+    memories: Array  # (envs, robots, the game's `memory_size`)
 
 
 class Results(NamedTuple):
@@ -39,7 +40,7 @@ class Results(NamedTuple):
 @kernel
 def advance(game: Game, state: Any, results: Any, seed: int, episode_limit: int, env: int) -> None:
     """Step one environment. `state` is a `Batch`, and `results` are `Results`."""
-    episodes, all_bodies, all_drives, all_minds, all_views, players, actions = state
+    episodes, all_bodies, all_drives, all_minds, all_views, players, actions, memories = state
     obs, all_terms, reward, measures, report = results
     episode, bodies, drives, terms = episodes[env], all_bodies[env], all_drives[env], all_terms[env]
     minds, views = all_minds[env], all_views[env]
@@ -50,10 +51,11 @@ def advance(game: Game, state: Any, results: Any, seed: int, episode_limit: int,
             game.move(bodies, drives)
             game.localise(bodies, drives)
             steps.end_tick(game, episode, bodies, drives, terms)
-            _look(game, bodies, drives, views)
+            _look(game, episode, bodies, drives, views)
             if episode.outcome != RUNNING:
                 break
-    _observe(game, bodies, views, obs[1], env)
+        _update_minds(game, bodies, views, minds, memories[env])
+    _observe(game, bodies, views, minds, obs[1], env)
     if episode.outcome > RUNNING:
         _brake(game, episode, bodies, drives)
     for me in range(game.robots):
@@ -72,8 +74,9 @@ def advance(game: Game, state: Any, results: Any, seed: int, episode_limit: int,
         for me in range(game.robots):
             steps.clear_mind(minds[me], me, seed, index)
             forget(views[me])
-        _look(game, bodies, drives, views)
-        _observe(game, bodies, views, obs[0], env)
+        _look(game, episode, bodies, drives, views)
+        _update_minds(game, bodies, views, minds, memories[env])
+        _observe(game, bodies, views, minds, obs[0], env)
     else:
         episode.outcome = RUNNING if episode.outcome == RUNNING else IDLE
         _keep(game, obs, env)
@@ -119,20 +122,27 @@ def _keep(game: Game, obs: Array, env: int) -> None:
 
 
 @kernel
-def _look(game: Game, bodies: Bodies, drives: Drives, views: Any) -> None:
+def _look(game: Game, episode: Any, bodies: Bodies, drives: Drives, views: Any) -> None:
     """What the referee and each robot's tracker do between them. An exact sensor's view is the bodies."""
+    game.report(episode, bodies, drives)
     for me in range(0 if game.sensor.exact else game.robots):
-        sense(game, bodies, drives[me], me, views[game.robots])
-        remember(game, views[game.robots], views[me], me)
+        game.sense(episode, bodies, drives, me, views[game.robots])
+        remember(game.sensor, game.tick_s, views[game.robots], views[me], me)
 
 
 @kernel
-def _observe(game: Game, bodies: Bodies, views: Any, out: Array, env: int) -> None:
+def _update_minds(game: Game, bodies: Bodies, views: Any, minds: Any, memories: Array) -> None:
+    for me in range(game.robots):
+        game.update_mind(bodies if game.sensor.exact else views[me], me, minds[me], memories[me])
+
+
+@kernel
+def _observe(game: Game, bodies: Bodies, views: Any, minds: Any, out: Array, env: int) -> None:
     for truth in range(1 if game.sensor.exact else len(out)):
         _clear(out[truth, env], game.robots * game.most_features)
         for me in range(game.robots):
             own = out[truth, env, me][: game.feature_counts[game.team_number(me)]]
-            game.observe(bodies if game.sensor.exact or truth else views[me], me, own)
+            steps.observe(game, bodies if game.sensor.exact or truth else views[me], me, minds[me], own)
 
 
 @kernel

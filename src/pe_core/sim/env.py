@@ -12,12 +12,12 @@ from pe_core.dice import MAX_SEED
 from pe_core.errors import PeError, blaming_the_user, unknown
 from pe_core.game import Game
 from pe_core.games.registry import load_game
+from pe_core.jit.records import records
 from pe_core.play.steps import EXTERNAL
 from pe_core.policies.actor import checked_actions
 from pe_core.sim import batch
 from pe_core.sim.interpreter import Interpreter
-from pe_core.sim.records import records
-from pe_core.state import FAILURE, SUCCESS, TIMEOUT, Array, Drive, Episode
+from pe_core.state import FAILURE, SUCCESS, TIMEOUT, Array, Episode
 
 MAX_STATE_BYTES = 4 * 2**30
 ENDLESS = 2**62
@@ -74,11 +74,12 @@ class Env:
         """
         with blaming_the_user(f"The game '{game.name}' failed"):
             bodies, features = records(game.bodies()), game.most_features
-        seen = bodies[: 0 if game.sensor.exact else None]
-        drives, minds = (records([each] * game.robots) for each in (Drive(), game.mind()))
+        seen = records(list(game.blank_view().values()))[: 0 if game.sensor.exact else None]
+        drives, minds = (records([each] * game.robots) for each in (game.drive(), game.mind()))
         each = (
             (game.robots + 1) * (seen.nbytes + 16 * features) + bodies.nbytes + drives.nbytes + minds.nbytes
         )
+        each += 4 * game.robots * game.memory_size
         if not 1 <= num_envs <= MAX_STATE_BYTES // each:
             raise PeError(
                 f"num_envs must be from 1 to {MAX_STATE_BYTES // each} for this game, not {num_envs}."
@@ -92,13 +93,17 @@ class Env:
             views=np.tile(seen, (num_envs, game.robots + 1, 1)),
             players=np.full((num_envs, game.robots), EXTERNAL),
             actions=np.zeros((num_envs, game.robots, game.action_space.size), np.float32),
+            memories=np.zeros((num_envs, game.robots, game.memory_size), np.float32),
         )
         self._slices = {team: slice(members.start, members.stop) for team, members in game.teams.items()}
         self.episode_limit, self._reuse, self._privileged = episodes, reuse, privileged
         self._results = self._new_results()
         if backend is None:
             from pe_core.sim.cpu import Cpu as backend  # noqa: N813
-        self._backend = backend(game, self.state, self._results, partial(check_rules, game))
+        self._open = partial(
+            backend, state=self.state, results=self._results, check=partial(check_rules, game)
+        )
+        self._seeded: Any = None
         self.reset(seed)
         self._begun = False  # so that the caller's first reset gives these same episodes
 
@@ -114,7 +119,9 @@ class Env:
         if seed is not None:
             if not 0 <= seed <= MAX_SEED:
                 raise PeError(f"The seed must be from 0 to {MAX_SEED}, not {seed}.")
-            self.seed = int(seed)
+            self.seed, seeded = int(seed), self.game.for_seed(int(seed))
+            if seeded is not self._seeded:
+                self._seeded, self._backend = seeded, self._open(seeded)
         if seed is not None or not self._begun:
             self.state.episodes["index"] = np.arange(-self.num_envs, 0)
         self.state.episodes["outcome"] = batch.IDLE
@@ -181,6 +188,7 @@ class Env:
 
     def _run(self) -> Step:
         obs, terms, reward, measures, report = results = self._results if self._reuse else self._new_results()
+        self._seeded.prepare(self.state.episodes["index"], self.episode_limit)
         self._backend.step(results, self.seed, self.episode_limit)
         teams, features, outcome = self._slices.items(), self.game.features, report[0]
         observed = [

@@ -106,10 +106,8 @@ class HardwareReferee:
         beat = String(data=arming.beat(now_s).model_dump_json())
         self._link.carry(lambda _: self._heartbeats.publish(beat))
         episode = self.episodes.number if arming.armed else 0
-        for me in range(len(self._tracks)):
-            self._link.carry(
-                partial(self._send_tracks, me, stamp_ns, episode, self.episodes.match.tracks(me))
-            )
+        for me, tracks in enumerate(self.episodes.match.all_tracks()):
+            self._link.carry(partial(self._send_tracks, me, stamp_ns, episode, tracks))
         if tick != self._tick:
             self._views.publish(stamp_ns, arming.bodies)
         if self._was_armed and not arming.armed:

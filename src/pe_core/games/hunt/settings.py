@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 from pe_core.config import Config, nonnegative, positive, signed
 from pe_core.dice import reseed, uniform
 from pe_core.errors import PeError
-from pe_core.game import MAX_ROBOTS, Game
+from pe_core.games.sides import Sides
 from pe_core.geometry import distance
 from pe_core.state import Bodies, Body, Dice
 
@@ -25,14 +25,9 @@ class Obstacle(Config):
     radius: float = positive(..., "Its radius (m).")
 
 
-class HuntSettings(Game):
+class HuntSettings(Sides):
     """Subclasses give the bodies their sizes."""
 
-    pursuers: int = Field(3, ge=1, le=MAX_ROBOTS, description="How many pursuers play.")
-    evaders: int = Field(1, ge=1, le=MAX_ROBOTS, description="How many evaders play.")
-    pursuer_speed: float = positive(..., "A pursuer's top speed (m/s).", 100)
-    evader_speed: float = positive(..., "An evader's top speed (m/s).", 100)
-    capture_distance: float = positive(..., "Between centres, for a capture (m).")
     obstacles: int = Field(ge=0, le=MAX_OBSTACLES, description="Obstacles placed anew each episode.")
     obstacle_radius: float = positive(..., "The radius of those obstacles (m).")
     fixed_obstacles: tuple[Obstacle, ...] = Field(
@@ -62,10 +57,6 @@ class HuntSettings(Game):
             f" {len(bodies) - self.robots} obstacles. Enlarge it, or lower the counts or start_share."
         )
 
-    def team_sizes(self) -> dict[str, int]:
-        """Pursuers, then evaders."""
-        return {"pursuer": self.pursuers, "evader": self.evaders}
-
     def hunt_bodies(self, pursuer_radius: float, evader_radius: float) -> list[Body]:
         """Robots, then the obstacles placed anew, then the fixed ones."""
         return [
@@ -89,18 +80,6 @@ class HuntSettings(Game):
     def least_start_gap(self) -> float:
         """Between bodies and walls."""
         return self.start_gap
-
-    def extent(self, body: Body) -> float:
-        """How much room players leave a body."""
-        return body.radius
-
-    def own_side(self, me: int) -> tuple[int, int]:
-        """The index range of `me`'s team."""
-        return (0, self.pursuers) if me < self.pursuers else (self.pursuers, self.robots)
-
-    def other_side(self, me: int) -> tuple[int, int]:
-        """The index range of `me`'s opponents."""
-        return (self.pursuers, self.robots) if me < self.pursuers else (0, self.pursuers)
 
     def place(self, bodies: Bodies, dice: Dice) -> None:
         """Scatter robots and obstacles, starting over when a layout leaves no room."""

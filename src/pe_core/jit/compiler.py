@@ -23,7 +23,7 @@ from numba.extending import (
 )
 
 from pe_core.errors import PeError, is_users
-from pe_core.sim.fingerprint import Snapshot
+from pe_core.jit.snapshot import Snapshot
 
 _LIMITS = (
     "Rules may use numbers, tuples, loops, `math` and the game's fields and methods, but no lists or arrays."
@@ -34,7 +34,8 @@ def teach(snapshot: Snapshot, options: dict[str, Any]) -> Any:
     """Register a snapshot's functions. Returns `as_game`, which gives a record the game's type."""
 
     def options_of(function: Any) -> dict[str, Any]:
-        return options | {"boundscheck": is_users(function.__code__.co_filename)}
+        heavy = {"fastmath": True, "forceinline": False} if function.is_heavy else {}
+        return options | heavy | {"boundscheck": is_users(function.__code__.co_filename)}
 
     for function in snapshot.functions.values():
         function.__qualname__ = (
@@ -47,6 +48,10 @@ def teach(snapshot: Snapshot, options: dict[str, Any]) -> Any:
         overload_method(own, name, jit_options=options_of(method), strict=False)(_chooser(method))
     for name, value in snapshot.constants.items():
         overload_attribute(own, name, jit_options=options, strict=False)(_chooser(_giver(value)))
+    for name, shelf in snapshot.shelves.items():
+        overload_method(own, name, jit_options=options, strict=False)(
+            _chooser(_taker(name, numba.typeof(shelf(0))))
+        )
 
     @intrinsic
     def as_game(_: Any, record: Any) -> Any:
@@ -82,6 +87,21 @@ def _uses(snapshot: Snapshot, name: str) -> Iterator[tuple[str, int | None]]:
             yield from (
                 (code.co_filename, line) for start, end, line in code.co_lines() if start <= offset < end
             )
+
+
+def _taker(name: str, item: Any) -> Callable[..., Any]:
+    """A `Shelf`'s call, which loads an item from the rows whose address and count the game's record holds."""
+    field = f"{name}_rows"
+
+    @intrinsic
+    def load(_: Any, address: Any, index: Any) -> Any:
+        def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+            rows = builder.inttoptr(arguments[0], context.get_value_type(item).as_pointer())
+            return builder.load(builder.gep(rows, [arguments[1]]))
+
+        return item(address, index), emit
+
+    return lambda game, index: load(game[field][0], index % game[field][1])
 
 
 def _giver(value: Any) -> Callable[[Any], Any]:

@@ -1,4 +1,4 @@
-"""One robot's view outside the batched simulator, where tracks come by name and may name strangers."""
+"""One robot's view and mind outside the batched simulator, where tracks come by name, strangers' too."""
 
 from collections.abc import Mapping
 
@@ -6,6 +6,7 @@ import numpy as np
 
 from pe_core.errors import PeError
 from pe_core.game import Game
+from pe_core.play import steps
 from pe_core.sensing.tracks import forget, remember
 from pe_core.state import UNSEEN, Array, Body
 
@@ -19,21 +20,22 @@ _NO_TRACK = Body(age_s=UNSEEN)
 
 def check_room(game: Game, tracks: Mapping[str, Body]) -> None:
     """Refuse tracks with more strangers than a tracker can remember."""
-    if len(tracks.keys() - game.body_names) > MAX_STRANGERS:
+    if len(tracks.keys() - game.track_names) > MAX_STRANGERS:
         raise PeError(f"The tracks name more than {MAX_STRANGERS} bodies that the game does not have.")
 
 
 class Tracker:
     """It lasts for one episode. Call `update` once a tick."""
 
-    def __init__(self, game: Game, robot: int) -> None:
-        self._game, self._robot = game, robot
-        self.view = game.bodies()
+    def __init__(self, game: Game, robot: int, seed: int = 0, episode: int = 0) -> None:
+        self._game, self._robot, self._named = game, robot, game.blank_view()
+        self.view, self.mind = list(self._named.values()), game.mind()
+        self._memory = np.zeros(game.memory_size, np.float32)
         forget(self.view)
-        self._named = dict(zip(game.body_names, self.view, strict=True))
+        steps.clear_mind(self.mind, robot, seed, episode)
 
     def update(self, tracks: Mapping[str, Body]) -> None:
-        named, own = self._named, len(self._game.body_names)
+        named, own = self._named, len(self._game.track_names)
         for name in sorted(tracks.keys() - named.keys()):
             named[name] = Body(radius=STRANGER_RADIUS, age_s=UNSEEN)
         gone = sorted(
@@ -42,9 +44,17 @@ class Tracker:
         while gone and len(named) > own + MAX_STRANGERS:
             del named[gone.pop()]
         self.view = list(named.values())
-        remember(self._game, [tracks.get(name, _NO_TRACK) for name in named], self.view, self._robot)
+        remember(
+            self._game.sensor,
+            self._game.tick_s,
+            [tracks.get(name, _NO_TRACK) for name in named],
+            self.view,
+            self._robot,
+        )
 
     def observe(self) -> Array:
+        """Call it once for each decision."""
+        self._game.update_mind(self.view, self._robot, self.mind, self._memory)
         observation = np.zeros(self._game.features[self._game.team_of(self._robot)], np.float32)
-        self._game.observe(self.view, self._robot, observation)
+        steps.observe(self._game, self.view, self._robot, self.mind, observation)
         return observation

@@ -1,0 +1,5 @@
+"""The game `seek`."""
+
+from pe_core.games.seek.rules import Seek
+
+__all__ = ["Seek"]

@@ -1,0 +1,71 @@
+"""What a robot of `seek` detects, and what its teammates tell it."""
+
+from typing import Any
+
+from pe_core.dice import uniform
+from pe_core.games.seek.settings import SeekSettings
+from pe_core.games.seek.state import POSE
+from pe_core.geometry import distance
+from pe_core.kernel import kernel
+from pe_core.maps.chart import Chart, is_clear
+from pe_core.sensing.tracks import add_noise
+from pe_core.state import QUEUE_TICKS, UNSEEN, Bodies, Body, Episode
+
+
+class SeekSensing(SeekSettings):
+    """Each robot reports its pose, with its own noise. A pursuer's message adds the evaders it detects."""
+
+    def sees(self, chart: Chart, viewer: Body, other: Body, reach: float) -> bool:
+        """Between centres."""
+        return distance(viewer, other) < reach and is_clear(
+            chart, (viewer.x, viewer.y), (other.x, other.y), 0.0
+        )
+
+    def report(self, episode: Episode, bodies: Bodies, drives: Any) -> None:
+        chart, slot = self.charts(episode.index), episode.tick % QUEUE_TICKS
+        for me in range(self.robots):
+            body, drive, at = bodies[me], drives[me], POSE * slot
+            x, y, yaw = body.x, body.y, body.yaw
+            add_noise(drive, body)
+            drive.poses[at], drive.poses[at + 1], drive.poses[at + 2] = body.x, body.y, body.yaw
+            drive.poses[at + 3], drive.poses[at + 4], drive.poses[at + 5] = body.vx, body.vy, body.turn
+            drive.poses[at + 6], drive.sightings[slot] = body.slack, 0
+            body.x, body.y, body.yaw = x, y, yaw
+        for me in range(self.pursuers):
+            for evader in range(self.evaders):
+                # The draw is made in any case, so that no later one depends on an unseen evader.
+                missed = uniform(drives[me].dice, 0.0, 1.0) < drives[me].track_loss
+                if not missed and self.sees(
+                    chart, bodies[me], bodies[self.pursuers + evader], self.sensing_range
+                ):
+                    drives[me].sightings[slot] |= 1 << evader
+
+    def sense(self, episode: Episode, bodies: Bodies, drives: Any, me: int, tracks: Bodies) -> None:
+        """An evader knows every reported pose. A pursuer knows its own, and which evaders are caught."""
+        now, then = episode.tick % QUEUE_TICKS, (episode.tick - drives[me].message_ticks) % QUEUE_TICKS
+        for other in range(len(tracks)):
+            tracks[other].age_s = UNSEEN
+        heard = 0
+        for other in range(self.robots):
+            _take(bodies[other], drives[other], now, tracks[self.robots + other])
+            detected = other >= self.pursuers and drives[me].sightings[now] >> (other - self.pursuers) & 1
+            if other == me or me >= self.pursuers or detected or bodies[other].caught:
+                _take(bodies[other], drives[other], now, tracks[other])
+            elif other < self.pursuers:
+                lost = (
+                    drives[me].message_loss > 0.0
+                    and uniform(drives[me].dice, 0.0, 1.0) < drives[me].message_loss
+                )
+                if not lost and episode.tick >= drives[me].message_ticks:
+                    _take(bodies[other], drives[other], then, tracks[other])
+                    heard |= drives[other].sightings[then]
+            elif heard >> (other - self.pursuers) & 1:
+                _take(bodies[other], drives[other], then, tracks[other])
+
+
+@kernel
+def _take(body: Body, drive: Any, slot: int, track: Body) -> None:
+    at = POSE * slot
+    track.x, track.y, track.yaw = drive.poses[at], drive.poses[at + 1], drive.poses[at + 2]
+    track.vx, track.vy, track.turn = drive.poses[at + 3], drive.poses[at + 4], drive.poses[at + 5]
+    track.slack, track.age_s, track.caught = drive.poses[at + 6], 0.0, body.caught
