@@ -104,11 +104,9 @@ class Game(Config):
                 raise PeError(f"{cls.__name__} sets `{name}`, which games no longer have. Use {successor}.")
         if cls.action_space.size > 3 and cls.command is Game.command:
             raise PeError(f"{cls.__name__} must define `command`: a robot is sent 3 numbers at most.")
-        added = terms.declared(cls, rewards=True)
-        cls.reward_terms = (
-            *cls.reward_terms,
-            *(m.term for n, m in added.items() if n not in cls.reward_terms),
-        )
+        declared = terms.declared(cls, rewards=True)
+        if added := [method.term for name, method in declared.items() if name not in cls.reward_terms]:
+            cls.reward_terms = (*cls.reward_terms, *added)
         cls.column = namedtuple("Columns", cls.reward_terms, rename=True)(*range(len(cls.reward_terms)))  # type: ignore[misc]
         cls.write_terms, cls.write_memory_terms = (
             terms.observer(cls, from_mind=kind) for kind in (False, True)

@@ -50,11 +50,9 @@ def _survey(floor: Floor, room: float, sight: float, anchors: Sequence[Pair]) ->
     solid[:-1, 1:] |= floor.solid[:-1, :-1] & floor.solid[1:, 1:] & ~floor.solid[1:, :-1]
     solid[:-1, :-1] |= floor.solid[:-1, 1:] & floor.solid[1:, :-1] & ~floor.solid[1:, 1:]
     apart = (ndimage.distance_transform_edt(~solid) * floor.resolution).astype(np.float32)
-    chart = Chart(
-        *map(float, (floor.x, floor.y, floor.resolution, 0.0)),
-        np.minimum(100 * apart + 1e-3, 255).astype(np.uint8),
-        *(np.zeros((0, 0), kind) for kind in (np.int16, np.float64, np.int16, np.uint16)),
-    )
+    frame = map(float, (floor.x, floor.y, floor.resolution, 0.0))
+    unknown = (np.zeros((0, 0), kind) for kind in (np.int16, np.float64, np.int16, np.uint16))
+    chart = Chart._make([*frame, np.minimum(100 * apart + 1e-3, 255).astype(np.uint8), *unknown])
     cells, neighbours = _graph(chart, apart - 0.5 * floor.resolution, room)
     places = ((cells[:, ::-1] + 0.5) * floor.resolution + (floor.x, floor.y)).astype(np.float64, "C")
     kept = _playing_area(places, neighbours, anchors)

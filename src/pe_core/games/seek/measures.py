@@ -45,7 +45,7 @@ def weigh(
         near[place] = belief[place] * nearness * nearness
         mine[place] = near[place] * (F(1.0) if F(own[place]) <= mates[place] else F(OTHERS_SHARE))
         share += belief[place] if F(own[place]) <= mates[place] else F(0.0)
-    return peak(near, len(own)), peak(mine, len(own)), share
+    return peak(near, len(own)), peak(mine, len(own)), float(share)
 
 
 @compiled
