@@ -13,7 +13,7 @@ from benchmarl.algorithms import MappoConfig
 from benchmarl.experiment import Experiment, ExperimentConfig
 from benchmarl.models import MlpConfig
 
-from pe_core.sim.benchmarl import Task, export_onnx
+from pe_core.sim.adapters.benchmarl import Task, export_onnx
 
 
 @click.command()

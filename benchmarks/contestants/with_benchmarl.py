@@ -15,7 +15,7 @@ from tensordict import TensorDict
 from torchrl.envs import ExplorationType, set_exploration_type
 
 from contestants import rules
-from pe_core.sim.benchmarl import Task
+from pe_core.sim.adapters.benchmarl import Task
 
 REWARD_SCALE = 0.1
 _QUIET = {"evaluation": False, "render": False, "loggers": [], "create_json": False, "max_n_frames": 10**9}

@@ -20,7 +20,7 @@ def check_destination(path: Path, *, force: bool) -> None:
 
 def draw(game: Game, paths: Sequence[Array], titles: Sequence[str], destination: Path) -> None:
     """Each path is one episode's x, y and yaw: (ticks, bodies, 3)."""
-    from pe_core.sim import rendering
+    from pe_core.sim.adapters import rendering
 
     episodes = list(zip(paths, titles, strict=False))
     with output_path(destination) as scratch:

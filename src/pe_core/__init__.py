@@ -8,9 +8,9 @@ if TYPE_CHECKING:
     from pe_core.game import Game
     from pe_core.games.registry import game_from_json, load_game
     from pe_core.policies.players import load_player, load_policy
+    from pe_core.sim.adapters.pettingzoo import parallel_env
     from pe_core.sim.env import make
     from pe_core.sim.evaluation import evaluate
-    from pe_core.sim.pettingzoo import parallel_env
 
 __all__ = [
     "Game",
@@ -33,7 +33,7 @@ _MODULES = {
     "load_player": "policies.players",
     "load_policy": "policies.players",
     "make": "sim.env",
-    "parallel_env": "sim.pettingzoo",
+    "parallel_env": "sim.adapters.pettingzoo",
 }
 
 

@@ -13,7 +13,7 @@ from pe_analysis import picture
 from pe_bringup.cli import cli
 from pe_core import PeError, load_game, load_policy
 from pe_core.outputs import check_output
-from pe_core.sim import rendering
+from pe_core.sim.adapters import rendering
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 FLEET = load_game(Path(__file__).parents[2] / "examples/fleet.yaml")

@@ -9,8 +9,8 @@ from torchrl.envs.utils import check_env_specs
 
 from pe_core import PeError, evaluate, load_game, load_player, make
 from pe_core.games.registry import PRESETS
-from pe_core.sim.benchmarl import Task, export_onnx
-from pe_core.sim.torchrl import TorchRLEnv
+from pe_core.sim.adapters.benchmarl import Task, export_onnx
+from pe_core.sim.adapters.torchrl import TorchRLEnv
 
 MLP = MlpConfig([32, 32], torch.nn.Linear, torch.nn.ReLU)
 

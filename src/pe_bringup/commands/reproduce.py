@@ -41,7 +41,7 @@ def command(
     study = replace(study, budget=budget, overrides=study.overrides + overrides)
 
     from pe_core.files import atomic_path
-    from pe_core.sim.rendering import save_approach, save_still
+    from pe_core.sim.adapters.rendering import save_approach, save_still
     from pe_trainer.experiments.report import write_report
     from pe_trainer.experiments.trials import examples, reproduce
 

@@ -105,7 +105,7 @@ class ParallelGame(ParallelEnv, EzPickle):
         """The episode so far from above: in a window, or as (height, width, 3) bytes."""
         if not (self.render_mode and self._path):
             raise PeError(f"To render, give a render_mode ({' or '.join(RENDER_MODES)}), and call reset.")
-        from pe_core.sim.rendering import Viewer
+        from pe_core.sim.adapters.rendering import Viewer
 
         self._viewer = self._viewer or Viewer(self.game, window=self.render_mode == "human")
         seconds = self._env.state.episodes["tick"][0] * self.game.tick_s

@@ -13,8 +13,8 @@ from torchrl.data import Composite
 from pe_core.errors import unknown
 from pe_core.game import Game
 from pe_core.games.registry import load_game
-from pe_core.sim import torchrl
-from pe_core.sim.torchrl import TorchRLEnv
+from pe_core.sim.adapters import torchrl
+from pe_core.sim.adapters.torchrl import TorchRLEnv
 
 
 class Task(TaskClass):

@@ -1,0 +1,1 @@
+"""The simulator for other libraries: PettingZoo, TorchRL, BenchMARL and Matplotlib."""
