@@ -14,6 +14,9 @@ Command = tuple[float, float, float]
 UNSEEN = 1e9
 """The age of a body that a robot knows nothing of."""
 
+REPORTED = "reported/"
+"""Begins the name of a track that is a robot's own report of its pose, which no pursuer's policy is given."""
+
 RUNNING, SUCCESS, FAILURE, TIMEOUT = range(4)
 """Outcomes of an episode, for the game's first team."""
 

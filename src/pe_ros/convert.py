@@ -62,9 +62,10 @@ class TracksWriter:
         self.message.joint_names = [f"{EPISODE_MARKER}{episode}", *tracks]
         self.message.transforms = self._transforms[:entries]
         self.message.twist = self._twists[:entries]
-        self.message.wrench = self._wrenches[:entries] if any(b.slack for b in tracks.values()) else []
+        wrenched = any(body.slack or body.caught for body in tracks.values())
+        self.message.wrench = self._wrenches[:entries] if wrenched else []
         for wrench, body in zip(self.message.wrench[1:], tracks.values(), strict=False):
-            wrench.force.x = float(body.slack)
+            wrench.force.x, wrench.force.z = float(body.slack), float(body.caught)
 
 
 def write_command(game: Game, command: Sequence[float], twist: Twist) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import TwistStamped
-from nav_msgs.msg import Odometry
+from nav_msgs.msg import OccupancyGrid, Odometry
 from rclpy.node import Node
 from rclpy.publisher import Publisher, PublisherEventCallbacks
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
@@ -54,6 +54,8 @@ class Topic:
 
 
 GAME = Topic("/pe/game", String, depth=1, latched=True)
+POSES = Topic("/pe/poses", MultiDOFJointState)
+MAP = Topic("/map", OccupancyGrid, depth=1, latched=True)
 EVENTS = Topic("/pe/events", String, depth=100, latched=True)
 TRANSITIONS = Topic("/pe/transitions", Float32MultiArray, depth=1000)
 RECORDED = Topic("/pe/recorded", Int64, depth=1, latched=True)
@@ -74,6 +76,10 @@ the standard service that takes named values.
 
 def tracks(robot: str) -> Topic:
     return Topic(f"/{robot}/tracks", MultiDOFJointState)
+
+
+def team(name: str) -> Topic:
+    return Topic(f"/pe/team/{name}", MultiDOFJointState, depth=100)
 
 
 def cmd_vel(robot: str) -> Topic:

@@ -5,13 +5,14 @@ number is a column. So a bag is read by the very rules that the nodes apply.
 """
 
 import math
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from pe_core.errors import PeError, always, check_plausible
 from pe_core.game import Game
-from pe_core.state import Body
+from pe_core.state import REPORTED, Body
 from pe_core.transitions import Decision
 
 FRAME = "arena"
@@ -23,6 +24,9 @@ DECISION_FORMAT = 1
 DECISION_HEADER = ("format", "stamp_sec", "stamp_nanosec", "episode", "tick", "weights_version")
 
 _EPISODE_DIGITS = 15
+_POSES_KEPT = 8
+
+Tracks = Mapping[str, Body]
 
 
 def stamp_of(message: Any) -> int:
@@ -60,7 +64,8 @@ def yaw_of(rotation: Any) -> float:
 def read_tracks(message: Any) -> tuple[int, dict[str, Body]]:
     """The episode, which is 0 if no entry names one, and the tracks by name.
 
-    Wrenches are optional. Where there are any, an entry's `force.x` is its slack, in metres.
+    Wrenches are optional. Where there are any, an entry's `force.x` is its slack, in metres, and its
+    `force.z` is 1 if it has been caught. `/pe/poses` is read in the same way.
     """
     names = message.joint_names
     if message.header.frame_id != FRAME:
@@ -82,9 +87,56 @@ def read_tracks(message: Any) -> tuple[int, dict[str, Body]]:
     if len(message.wrench) == len(names):
         for name, wrench in zip(names, message.wrench, strict=True):
             if name in tracks:
-                check_plausible(name, (wrench.force.x,))
-                tracks[name].slack = abs(wrench.force.x)
+                check_plausible(name, (wrench.force.x, wrench.force.z))
+                tracks[name].slack, tracks[name].caught = abs(wrench.force.x), 1.0 * (wrench.force.z > 0.5)
     return episode, tracks
+
+
+def has_poses(game: Game) -> bool:
+    """Whether a game's safety filter takes the poses that robots report, which travel on `/pe/poses`."""
+    return any(name.startswith(REPORTED) for name in game.track_names)
+
+
+def split_poses(all_tracks: Sequence[Tracks]) -> tuple[list[Tracks], Tracks]:
+    """From `Match.all_tracks`: what each robot's own topic carries, and what `/pe/poses` does."""
+    own: list[Tracks] = [
+        {name: body for name, body in tracks.items() if not name.startswith(REPORTED)}
+        for tracks in all_tracks
+    ]
+    entries = (entry for tracks in all_tracks for entry in tracks.items())
+    return own, {name.removeprefix(REPORTED): body for name, body in entries if name.startswith(REPORTED)}
+
+
+def merge_poses(tracks: Tracks, poses: Tracks) -> dict[str, Body]:
+    """The reverse of `split_poses`, for one robot: what `Pilot.step` and `Tracker.update` take."""
+    return {**tracks, **{REPORTED + name: body for name, body in poses.items()}}
+
+
+class Pairing:
+    """Merges a robot's tracks with the poses of the same stamp, whichever of the two comes first.
+
+    Both methods take a stamp and what `read_tracks` gives. They return the stamp, the episode and the merged
+    tracks once both have come, and so at once in a game without poses. Only the latest tracks wait.
+    """
+
+    def __init__(self, game: Game) -> None:
+        self.needs_poses = has_poses(game)
+        self._waiting: tuple[int, int, Tracks] | None = None
+        self._poses: dict[int, Tracks] = {}
+
+    def tracks(self, stamp_ns: int, episode: int, tracks: Tracks) -> tuple[int, int, Tracks] | None:
+        self._waiting = stamp_ns, episode, tracks
+        return self._paired() if self.needs_poses else self._waiting
+
+    def poses(self, stamp_ns: int, _episode: int, poses: Tracks) -> tuple[int, int, Tracks] | None:
+        self._poses = dict([*self._poses.items()][-_POSES_KEPT:]) | {stamp_ns: poses}
+        return self._paired()
+
+    def _paired(self) -> tuple[int, int, Tracks] | None:
+        if self._waiting is None or self._waiting[0] not in self._poses:
+            return None
+        (stamp_ns, episode, tracks), self._waiting = self._waiting, None
+        return stamp_ns, episode, merge_poses(tracks, self._poses[stamp_ns])
 
 
 def read_command(game: Game, message: Any) -> Any:

@@ -56,9 +56,7 @@ class Seek(SeekSteering):
         while not self.on_marks and not self.scatter(chart, bodies, episode.dice):
             draws += 1
             if draws == LAYOUT_DRAWS:
-                raise PeError(
-                    "The map has no room to play: widen `region`, or lower start_distance."
-                )
+                raise PeError("The map has no room to play: widen `region`, or lower start_distance.")
         self.set_out(episode, bodies, drives)
         for me in range(self.robots):
             drive, bodies[me].caught = drives[me], 0.0

@@ -13,10 +13,7 @@ from pe_core.games.drive.rules import DriveGame
 from pe_core.games.seek.state import SeekDrive, SeekMind
 from pe_core.jit.shelf import Shelf
 from pe_core.maps.floor import MAX_COORDINATE, Floor, StoredFloor
-from pe_core.state import QUEUE_TICKS, UNSEEN, Array, Body, Pair
-
-REPORTED = "reported/"
-"""Begins the name of a track that is a robot's own report of its pose, which no pursuer's policy is given."""
+from pe_core.state import QUEUE_TICKS, REPORTED, UNSEEN, Array, Body, Pair
 
 SOLID_POINTS = 8
 SCRATCH_ROWS = 6
