@@ -4,6 +4,7 @@ A plan is the same everywhere: every draw is `Random.random()`, and shapes need 
 """
 
 from collections.abc import Sequence
+from itertools import pairwise
 from random import Random
 from typing import NamedTuple
 
@@ -75,7 +76,7 @@ class _Sketch:
     def __init__(self, random: Random) -> None:
         self.draw = random.random
         self.is_hall = self.chance(0.4)
-        area = self.uniform(20, 84) if self.is_hall else self.uniform(20, 76)
+        area = max(self.uniform(20, 86), self.uniform(20, 86)) if self.is_hall else self.uniform(20, 76)
         length = min(12.5, max(4.5, 3.2 + area / 12) * self.uniform(0.9, 1.3))
         self.shell = _Box(length / 2, area / length / 2, length, area / length)
         shape = [round(side / RESOLUTION) + 2 * _MARGIN for side in (self.shell.width, length)]
@@ -134,7 +135,7 @@ class _Sketch:
         largest = self.uniform(45, 130) if self.is_hall else self.uniform(9, 26)
         rooms = self.divide(self.shell, largest)
         for room in rooms:
-            if min(room.length, room.width) > 3.6 and self.chance(0.5 if self.is_hall else 0.15):
+            if min(room.length, room.width) > 3.6 and self.chance(0.6 if self.is_hall else 0.15):
                 self.add_rows_of_islands(room)
         clutter = self.uniform(0.1, 0.55)
         for room in rooms:
@@ -175,10 +176,7 @@ class _Sketch:
                 for wall in walls:
                     self.add_wall(wall)
                 edges = [-room.width / 2, *offsets, room.width / 2]
-                parts = [
-                    room.part(0, (a + b) / 2, room.length, b - a)
-                    for a, b in zip(edges, edges[1:], strict=False)
-                ]
+                parts = [room.part(0, (a + b) / 2, room.length, b - a) for a, b in pairwise(edges)]
                 return [small for part in parts for small in self.divide(part, largest)]
         return [room]
 
@@ -204,8 +202,8 @@ class _Sketch:
 
     def add_rows_of_islands(self, room: _Box) -> None:
         """Shelves, pallets, desks or pillars in a grid, with aisles between them."""
-        pillars = self.chance(0.35)
-        length = self.uniform(0.15, 0.5) if pillars else self.uniform(0.7, 2.2)
+        pillars = self.chance(0.25)
+        length = self.uniform(0.15, 0.5) if pillars else self.uniform(0.7, 1.9)
         width = length if pillars else self.uniform(0.5, 1.5)
         pitch = length + self.uniform(0.7, 1.8), width + self.uniform(0.7, 1.6)
         columns = min(4, int((room.length - 1.4 - length) / pitch[0]) + 1)
@@ -243,9 +241,8 @@ class _Sketch:
         self.paint(box, oval=kind >= 0.94 or kind < 0.39)
         if self.chance(0.25):  # a wing makes it an L
             reach = self.uniform(0.5, 1.2)
-            wing = box.part(
-                self.sign() * (box.length - box.width) / 2, reach / 2, box.width, box.width + reach
-            )
+            end = self.sign() * (box.length - box.width) / 2
+            wing = box.part(end, reach / 2, box.width, box.width + reach)
             if not self.touches(wing.part(0, reach + box.width, box.width + 1, reach), self.solid):
                 self.paint(wing)
 
@@ -317,7 +314,7 @@ def _turned(solid: np.ndarray, heading: Point) -> np.ndarray:
 
 
 def _dilated(cells: np.ndarray, reach: Sequence[int] = _REACH) -> np.ndarray:
-    """The cells near any of `cells`. By shifts, which take a twentieth of the time that SciPy does."""
+    """The cells near any of `cells`. By shifts, as SciPy's dilation is slower."""
     widened = [cells]
     for _ in range(reach[0]):
         wider = widened[-1].copy()
