@@ -92,7 +92,7 @@ def _check_source(node: Node, fleet: Fleet, robot: Robot, kind: str, topic: Topi
     if not ends:
         yield f"nothing publishes {topic.name}. Start it in this ROS domain, or set topics.{kind} ({place})"
     elif len(ends) > 1:
-        yield f"{len(ends)} nodes publish {topic.name}. Give each robot a namespace of its own"
+        yield f"{len(ends)} nodes publish {topic.name}. End any bag, and give each robot its own namespace"
     elif (found := _type_of(ends[0])) != topic.type.__name__:
         keys = "topics.pose or pose_source" if kind == "pose" else "topics.odom"
         yield f"{topic.name} carries {found}, not {topic.type.__name__}. Correct {keys} ({place})"
