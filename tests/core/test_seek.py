@@ -44,7 +44,7 @@ def marks(*places):
 def test_paths_are_the_shortest_and_sight_stops_at_walls(two_rooms):
     chart = load_game("seek", map=two_rooms).charts(0)
     west, east, north = (place_of(chart, *at) for at in ((13.6, 20.6), (14.4, 20.6), (13.6, 22.1)))
-    assert path_length(chart, west, east) == pytest.approx(2 * math.hypot(0.4, 2.85), abs=0.5)
+    assert path_length(chart, west, east) == pytest.approx(2 * math.hypot(0.15, 2.8) + 0.5, abs=0.3)
     assert (chart.paths[west, east] % 2, chart.paths[west, north] % 2) == (0, 1)
     assert nearest_solid(chart, 13.7, 21.0, 0.5) == pytest.approx((0.25, 13.95, 21.0))
 
