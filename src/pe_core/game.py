@@ -160,6 +160,18 @@ class Game(Config):
         """The map of an episode, in a game that has maps. Ask it of the game `for_seed`."""
         return None
 
+    def sight_range(self, robot: int) -> float:  # noqa: ARG002
+        """How far a robot sees on the map, for drawing. It is 0 for one that needs no line of sight."""
+        return 0.0
+
+    def belief(self, me: int, mind: Mind, memory: Array) -> tuple[Array, Array] | None:  # noqa: ARG002
+        """Where a robot that keeps a belief expects its opponents: (places, 2), and a weight for each."""
+        return None
+
+    def tells(self, episode: Episode, drives: Drives, me: int) -> list[int]:  # noqa: ARG002
+        """The robots whose reported poses it sends its teammates in this tick, beginning with itself."""
+        return [me]
+
     def for_seed(self: G, seed: int) -> G:  # noqa: ARG002
         """The game as it plays that seed, where its arenas depend on the seed."""
         return self

@@ -1,6 +1,7 @@
 """Large read-only tables that kernels use, such as those of a map."""
 
 from collections.abc import Callable, Iterable
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -10,23 +11,23 @@ class Shelf:
     """Named tuples of floats and arrays, each made when it is first needed. `shelf(index)` gives one.
 
     Compiled code makes the same call, and gets the tuple from `rows`. So `prepare` must have seen the index.
+    Of the others only the latest are kept, so a node's memory does not grow with the episodes.
     """
 
     def __init__(self, count: int, make: Callable[[int], Any]) -> None:
-        self.count, self._make = count, make
+        self.count, self._make = count, lru_cache(2)(make)
         self._items = {0: make(0)}
         self.rows = np.tile(_words(self._items[0]), (count, 1))
 
     def __call__(self, index: int) -> Any:
         """Indices wrap round."""
-        if (index := index % self.count) not in self._items:
-            self._items[index] = self._make(index)
-            self.rows[index] = _words(self._items[index])
-        return self._items[index]
+        return self._items.get(index % self.count) or self._make(index % self.count)
 
     def prepare(self, indices: Iterable[int]) -> None:
         for index in indices if len(self._items) < self.count else ():
-            self(index)
+            if (slot := index % self.count) not in self._items:
+                self._items[slot] = self._make(slot)
+                self.rows[slot] = _words(self._items[slot])
 
 
 def _words(item: Any) -> np.ndarray[Any, Any]:

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from io import BytesIO
 
 import numpy as np
-from PIL import Image, PngImagePlugin
 from pydantic import Field, field_validator
 
 from pe_core.config import Config
@@ -68,6 +67,8 @@ class StoredFloor(Config):
 
     @classmethod
     def of(cls, floor: Floor) -> "StoredFloor":
+        from PIL import Image
+
         png = BytesIO()
         Image.fromarray(~floor.solid[::-1]).save(png, "PNG", optimize=True)
         image = base64.b64encode(png.getvalue()).decode()
@@ -84,6 +85,8 @@ class StoredFloor(Config):
 
 def _decode(image: str) -> np.ndarray:
     """The solid cells of a stored image. Its size is checked before any pixel is unpacked."""
+    from PIL import PngImagePlugin
+
     try:
         png = base64.b64decode(image)
         PngImagePlugin.PngImageFile(BytesIO(png)).verify()

@@ -53,6 +53,11 @@ class Match:
             found.append({name: track for name, track in tracks.items() if track.age_s < UNSEEN})
         return found
 
+    def messages(self) -> list[list[str]]:
+        """After `all_tracks`: whose reported poses each robot tells its teammates, its own first."""
+        told = (self.game.tells(self.episode, self.drives, robot) for robot in range(self.game.robots))
+        return [[self.game.robot_names[robot] for robot in each] for each in told]
+
     def step(self, commands: Sequence[Sequence[float]]) -> Array:
         """Play one tick, with 2 or 3 numbers for each robot. Returns its reward terms, (robots, terms)."""
         self._move(commands)

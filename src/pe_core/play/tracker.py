@@ -1,6 +1,6 @@
 """One robot's view and mind outside the batched simulator, where tracks come by name, strangers' too."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from pe_core.errors import PeError
 from pe_core.game import Game
 from pe_core.play import steps
 from pe_core.sensing.tracks import forget, remember
-from pe_core.state import UNSEEN, Array, Body
+from pe_core.state import UNSEEN, Array, Body, Episode
 
 MAX_STRANGERS = 64
 STRANGER_RADIUS = 0.25
@@ -52,9 +52,27 @@ class Tracker:
             self._robot,
         )
 
+    def belief(self) -> tuple[Array, Array] | None:
+        """See `Game.belief`. It is that of the last decision."""
+        return self._game.belief(self._robot, self.mind, self._memory)
+
     def observe(self) -> Array:
         """Call it once for each decision."""
         self._game.update_mind(self.view, self._robot, self.mind, self._memory)
         observation = np.zeros(self._game.features[self._game.team_of(self._robot)], np.float32)
         steps.observe(self._game, self.view, self._robot, self.mind, observation)
         return observation
+
+
+def warm_up(game: Game, robots: Iterable[int]) -> None:
+    """Make the first chart and load the compiled kernels that these robots use, so that no step waits."""
+    if not game.memory_size:
+        return
+    bodies = game.bodies()
+    steps.begin_episode(game, Episode(), bodies, [game.drive() for _ in range(game.robots)], 0, 0)
+    everyone = dict(zip(game.body_names, bodies, strict=True))
+    for robot in robots:
+        for known in (everyone, {game.robot_names[robot]: bodies[robot]}):
+            tracker = Tracker(game, robot)
+            tracker.update(known)
+            tracker.observe()

@@ -80,6 +80,10 @@ class SeekObservations(SeekSensing):
             self.weigh_flight(chart, view, mind, rows, mate)
         mind.decisions += 1
 
+    def belief(self, me: int, mind: Any, memory: Array) -> tuple[Array, Array] | None:
+        places, row = self.charts(mind.episode).places, 2 * self.evaders + 1
+        return (places, memory[row * len(places) :][: len(places)]) if me < self.pursuers else None
+
     def describe_moves(self, chart: Chart, view: Bodies, me: int, mind: Any) -> int:
         """Write the features that both teams have. Returns the place of the nearest teammate, or its own."""
         own, (first, stop), features = view[me], self.own_side(me), mind.features

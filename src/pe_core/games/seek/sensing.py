@@ -21,6 +21,13 @@ class SeekSensing(SeekSettings):
             chart, (viewer.x, viewer.y), (other.x, other.y), 0.0
         )
 
+    def sight_range(self, robot: int) -> float:
+        return self.sensing_range * (robot < self.pursuers)
+
+    def tells(self, episode: Episode, drives: Any, me: int) -> list[int]:
+        seen = drives[me].sightings[episode.tick % QUEUE_TICKS]
+        return [me, *(self.pursuers + evader for evader in range(self.evaders) if seen >> evader & 1)]
+
     def report(self, episode: Episode, bodies: Bodies, drives: Any) -> None:
         chart, slot = self.charts(episode.index), episode.tick % QUEUE_TICKS
         for me in range(self.robots):
