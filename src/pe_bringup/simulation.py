@@ -17,6 +17,7 @@ from pe_bringup.run_settings import RunSettings
 from pe_core import Game, PeError, load_game, load_player
 from pe_core.files import write_atomic
 from pe_core.play.match import has_fixed_start
+from pe_core.play.tracker import warm_up
 from pe_core.sim.env import check_rules
 from pe_env_node.gazebo import bindings, gui, models
 from pe_env_node.report import Report, describe_scores, summarise
@@ -70,6 +71,7 @@ def _check(settings: RunSettings, game: Game) -> None:
 
         writer.check_destination(settings.record)
     isolation.require_rclpy()
+    warm_up(game.for_seed(settings.seed), range(game.robots))  # or every node would compile the same kernels
 
 
 def _conclude(settings: RunSettings, game: Game, report_file: Path) -> None:

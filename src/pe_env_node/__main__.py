@@ -47,13 +47,17 @@ def command(
     from pe_core import load_game
     from pe_core.files import write_atomic
     from pe_core.play.match import Match
+    from pe_core.play.tracker import warm_up
     from pe_env_node.referee import Referee
     from pe_env_node.world import open_world
     from pe_ros.node import open_node
+    from pe_ros.patience import starting
 
-    game = load_game(spec)
     with open_node("referee", "/pe") as node:
-        world = open_world(sim, game, shown=shown)
+        with starting(node):
+            game = load_game(spec).for_seed(seed)
+            warm_up(game, range(game.robots))
+            world = open_world(sim, game, shown=shown)
         referee = Referee(
             node, Match(game, seed, world.advance), world, rate, patience, recorded=recorded, trained=trained
         )

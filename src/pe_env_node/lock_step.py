@@ -1,7 +1,7 @@
 """One step's exchange with the robots: tracks out, and each robot's command with the same stamp back."""
 
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from geometry_msgs.msg import TwistStamped
@@ -9,7 +9,7 @@ from rclpy.node import Node
 
 from pe_core.errors import PeError
 from pe_core.game import Game
-from pe_core.state import Body
+from pe_core.play import wire
 from pe_ros import convert, topics
 from pe_ros.health import Health
 from pe_ros.node import spin_until
@@ -26,17 +26,21 @@ class LockStep:
         self._patience = Patience(node, patience_s)
         self._stamp_ns = -1
         self._commands: dict[int, tuple[float, ...]] = {}
-        self._writers = [convert.TracksWriter() for _ in game.robot_names]
-        self._publishers = [topics.tracks(name).publisher(node) for name in game.robot_names]
+        sent = [topics.POSES] * wire.has_poses(game) + [topics.tracks(name) for name in game.robot_names]
+        self._writers = [convert.TracksWriter() for _ in sent]
+        self._publishers = [topic.publisher(node) for topic in sent]
         for robot, name in enumerate(game.robot_names):
             topics.cmd_vel(name).subscribe(node, partial(self._on_command, robot))
 
     def exchange(
-        self, stamp_ns: int, episode: int, tracks: Sequence[Mapping[str, Body]], owes: Callable[[int], bool]
+        self, stamp_ns: int, episode: int, tracks: Sequence[wire.Tracks], owes: Callable[[int], bool]
     ) -> list[tuple[float, ...]]:
         """Each robot's command. It also waits for every robot that `owes` something else for this step."""
         self._stamp_ns, self._commands = stamp_ns, {}
         stamp = convert.to_time(stamp_ns)
+        if len(self._publishers) > len(tracks):
+            own, poses = wire.split_poses(tracks)
+            tracks = [poses, *own]
         for writer, publisher, seen in zip(self._writers, self._publishers, tracks, strict=True):
             writer.write(stamp, episode, seen)
             publisher.publish(writer.message)

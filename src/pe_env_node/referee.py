@@ -6,15 +6,17 @@ from rclpy.node import Node
 from std_msgs.msg import String
 
 from pe_core.errors import PeError
+from pe_core.maps.floor import Floor
 from pe_core.play.match import Match
 from pe_core.state import SUCCESS
 from pe_env_node.lock_step import LockStep
 from pe_env_node.recorded import Recorded
 from pe_env_node.report import Outcome, Report
+from pe_env_node.team_messages import TeamMessages
 from pe_env_node.transitions import Tracks, TransitionFeed
 from pe_env_node.views import Views
 from pe_env_node.world import World
-from pe_ros import topics
+from pe_ros import convert, topics
 from pe_ros.convert import NS_PER_S
 from pe_ros.events import Events
 from pe_ros.health import Health
@@ -51,6 +53,9 @@ class Referee:
         self._robots = LockStep(node, match.game, self._health, patience_s)
         self._feed = TransitionFeed(node, match.game, self._health)
         self._views = Views(node, match.game)
+        self._teams = TeamMessages(node, match)
+        self._map = topics.MAP.publisher(node) if match.game.floor(0) else None
+        self._floor: Floor | None = None
         self._recorded = Recorded(node, patience_s) if recorded else None
         self._trained = trained
         topics.GAME.publisher(node).publish(String(data=match.game.to_json()))
@@ -59,10 +64,9 @@ class Referee:
         """Play one episode, and add it to the report."""
         match = self._match
         match.begin(episode)
+        self._stamp_ns += self._tick_ns  # so that it never shares a stamp with the end of the last
+        self._lay_floor(match.game.floor(episode))
         self._world.place(match.bodies)
-        self._stamp_ns += (
-            self._tick_ns
-        )  # the start of an episode never shares a stamp with the end of the last
         self._events.publish("episode_start", self._stamp_ns, episode=episode, seed=match.seed)
         self._health.values["episode"] = episode
         self._views.publish(self._stamp_ns, match.bodies)
@@ -70,6 +74,7 @@ class Referee:
         path = [self._poses()]
         while match.running:
             tick, tracks = match.episode.tick, match.all_tracks()
+            self._teams.publish(self._stamp_ns, tracks)
             self._feed.played(tick, tracks, match.step(self._ask_robots(tracks)))
             self._feed.flush()
             self._elapse(1)
@@ -91,6 +96,13 @@ class Referee:
         self.report.outcomes.append(outcome)
         self.report.paths += [path] * keep_path
         return outcome
+
+    def _lay_floor(self, floor: Floor | None) -> None:
+        if self._map and floor and not floor.same_as(self._floor):
+            self._floor = floor
+            self._map.publish(convert.write_map(self._stamp_ns, floor))
+            self._world.build(floor)
+            self._views.draw(floor)
 
     def _ask_robots(self, tracks: Tracks) -> list[tuple[float, ...]]:
         episode = self._match.episode

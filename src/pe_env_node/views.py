@@ -1,22 +1,30 @@
 """The true state, for people and tools: the clock, odometry and markers. Each is built only if subscribed."""
 
 import math
+import time
+from collections.abc import Iterable
 
+import numpy as np
 from builtin_interfaces.msg import Time
-from geometry_msgs.msg import Point, Pose, Vector3
+from geometry_msgs.msg import Pose
 from nav_msgs.msg import Odometry
 from rclpy.node import Node
 from rosgraph_msgs.msg import Clock
-from std_msgs.msg import ColorRGBA
 from visualization_msgs.msg import Marker, MarkerArray
 
 from pe_core.game import Game
-from pe_core.games.palette import SOLID, Colour, body_colours
-from pe_core.state import Bodies, Body
+from pe_core.games.palette import SOLID, body_colours
+from pe_core.maps.floor import Floor
+from pe_core.maps.outline import outlines
+from pe_core.sensing.sight import sight_outline
+from pe_core.state import Array, Bodies, Body
 from pe_ros import convert, topics
+from pe_ros.markers import marker, points
 
 _BODY_HEIGHT = 0.1
 _LINE_WIDTH = 0.02
+_WALLS_PERIOD_S = 1.0
+_CORNERS = ((-1, -1), (1, -1), (1, 1), (-1, 1), (-1, -1))
 
 
 class Views:
@@ -29,9 +37,20 @@ class Views:
         self._odometry = [(topics.odom(name).publisher(node), _odometry(name)) for name in names]
         self._markers = topics.MARKERS.publisher(node)
         self._by_body = _body_markers(game)
-        self._scene = MarkerArray(
-            markers=[_walls(game), *(marker for own in self._by_body for marker in own)]
-        )
+        self._sights = [
+            (robot, reach, marker(f"{name}/sight", Marker.TRIANGLE_LIST, colour, (1.0, 1.0, 1.0), 0.15))
+            for robot, (name, colour) in enumerate(zip(game.robot_names, body_colours(game), strict=False))
+            if (reach := game.sight_range(robot))
+        ]
+        self._scene = [*(each for own in self._by_body for each in own), *(fan for *_, fan in self._sights)]
+        self._floor, self._walls_due_s = game.floor(0), 0.0
+        self._walls: Marker | None = None
+        if not self._floor:
+            self._scene.append(_walls([np.array(_CORNERS) * (game.width / 2, game.height / 2)]))
+
+    def draw(self, floor: Floor) -> None:
+        """Show this map from now on."""
+        self._floor, self._walls, self._walls_due_s = floor, None, 0.0
 
     def publish(self, stamp_ns: int, bodies: Bodies) -> None:
         stamp = convert.to_time(stamp_ns)
@@ -42,11 +61,23 @@ class Views:
                 _fill_odometry(message, stamp, body)
                 publisher.publish(message)
         if self._markers.get_subscription_count():
-            for markers, body in zip(self._by_body, bodies, strict=True):
-                for marker in markers:
-                    marker.header.stamp = stamp
-                    _fill_pose(marker.pose, body)
-            self._markers.publish(self._scene)
+            for own, body in zip(self._by_body, bodies, strict=True):
+                for each in own:
+                    each.header.stamp = stamp
+                    _fill_pose(each.pose, body)
+            self._markers.publish(MarkerArray(markers=self._scene + self._on_floor(bodies)))
+
+    def _on_floor(self, bodies: Bodies) -> list[Marker]:
+        """Fill in what each robot sees. Returns the map's walls now and then, as they have many points."""
+        if not self._floor:
+            return []
+        for robot, reach, fan in self._sights:
+            _fill_sight(fan, self._floor, bodies[robot], reach)
+        if time.monotonic() < self._walls_due_s:
+            return []
+        self._walls = self._walls or _walls(outlines(self._floor))
+        self._walls_due_s = time.monotonic() + _WALLS_PERIOD_S
+        return [self._walls]
 
 
 def _odometry(robot: str) -> Odometry:
@@ -71,30 +102,25 @@ def _fill_pose(pose: Pose, body: Body) -> None:
 
 def _body_markers(game: Game) -> list[list[Marker]]:
     """A disc for each body, and an arrow on each robot."""
-    markers = []
+    drawn = []
     for index, (name, body, colour) in enumerate(
         zip(game.body_names, game.bodies(), body_colours(game), strict=True)
     ):
-        own = [_marker(name, Marker.CYLINDER, colour, (2 * body.radius, 2 * body.radius, _BODY_HEIGHT))]
+        own = [marker(name, Marker.CYLINDER, colour, (2 * body.radius, 2 * body.radius, _BODY_HEIGHT))]
         own[0].pose.position.z = _BODY_HEIGHT / 2
         if index < game.robots:
-            own.append(_marker(name, Marker.ARROW, (1.0, 1.0, 1.0), (body.radius, _LINE_WIDTH, _LINE_WIDTH)))
+            own.append(marker(name, Marker.ARROW, (1.0, 1.0, 1.0), (body.radius, _LINE_WIDTH, _LINE_WIDTH)))
             own[1].pose.position.z = _BODY_HEIGHT
-        markers.append(own)
-    return markers
+        drawn.append(own)
+    return drawn
 
 
-def _walls(game: Game) -> Marker:
-    marker = _marker("walls", Marker.LINE_STRIP, SOLID, (_LINE_WIDTH, 0.0, 0.0))
-    corners = ((-1, -1), (1, -1), (1, 1), (-1, 1), (-1, -1))
-    marker.points = [Point(x=x * game.width / 2, y=y * game.height / 2) for x, y in corners]
-    return marker
+def _walls(loops: Iterable[Array]) -> Marker:
+    walls = marker("walls", Marker.LINE_LIST, SOLID, (_LINE_WIDTH, 0.0, 0.0))
+    walls.points = points(np.concatenate([loop.repeat(2, axis=0)[1:-1] for loop in loops]))
+    return walls
 
 
-def _marker(name: str, shape: int, colour: Colour, size: tuple[float, float, float]) -> Marker:
-    (r, g, b), (x, y, z) = colour, size
-    marker = Marker(
-        ns=name, id=shape, type=shape, color=ColorRGBA(r=r, g=g, b=b, a=1.0), scale=Vector3(x=x, y=y, z=z)
-    )
-    marker.header.frame_id = topics.FRAME
-    return marker
+def _fill_sight(fan: Marker, floor: Floor, body: Body, reach: float) -> None:
+    centre, *rim = points(np.vstack([(body.x, body.y), sight_outline(floor, body.x, body.y, reach)]), 0.005)
+    fan.points = [corner for k in range(len(rim)) for corner in (centre, rim[k - 1], rim[k])]

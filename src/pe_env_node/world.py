@@ -3,6 +3,7 @@
 from typing import Protocol
 
 from pe_core.game import Game
+from pe_core.maps.floor import Floor
 from pe_core.play.match import Advance
 from pe_core.state import Bodies
 
@@ -14,6 +15,9 @@ class World(Protocol):
     def advance(self) -> Advance | None:
         """One tick of physics, or None for the game's own."""
 
+    def build(self, floor: Floor) -> None:
+        """Put up a map's walls, in place of the last one's."""
+
     def place(self, bodies: Bodies) -> None:
         """Put every body where an episode starts, at rest."""
 
@@ -22,6 +26,9 @@ class BuiltinWorld:
     """The physics of the batched simulator, which keeps no state beyond the bodies."""
 
     advance = None
+
+    def build(self, floor: Floor) -> None:
+        pass
 
     def place(self, bodies: Bodies) -> None:
         pass

@@ -13,7 +13,9 @@ from pe_ros.lifetime import run_node
 @click.argument("spec", metavar="GAME")
 @click.argument("robot")
 @click.option("--policy", help="Who plays this robot. [default: the shipped policy]")
-@click.option("--seed", type=options.SEED, default=0, help="Fixes the player's random draws.")
+@click.option(
+    "--seed", type=options.SEED, default=0, help="Fixes the player's random draws, and generated maps."
+)
 @click.option(
     "--patience",
     type=options.NODE_PATIENCE,
@@ -26,16 +28,19 @@ def command(spec: str, robot: str, policy: str | None, seed: int, patience: floa
     from pe_core import PeError, load_game, load_player
     from pe_core.errors import unknown
     from pe_core.play.pilot import Pilot
+    from pe_core.play.tracker import warm_up
     from pe_policy_node.node import PolicyNode
     from pe_ros.node import open_node
-    from pe_ros.patience import Patience
+    from pe_ros.patience import Patience, starting
 
-    game = load_game(spec)
-    if robot not in game.robot_names:
-        raise unknown("robot", robot, game.robot_names)
-    index = game.robot_names.index(robot)
-    pilot = Pilot(game, index, load_player(game, game.team_of(index), policy), seed)
     with open_node("policy", f"/{robot}") as node:
+        with starting(node):
+            game = load_game(spec)
+            if robot not in game.robot_names:
+                raise unknown("robot", robot, game.robot_names)
+            index = game.robot_names.index(robot)
+            pilot = Pilot(game, index, load_player(game, game.team_of(index), policy), seed)
+            warm_up(pilot.game, [index])
         player, answers = PolicyNode(node, pilot, policy, on_clock=on_clock), 0
 
         def answered_again() -> bool:

@@ -2,16 +2,17 @@
 
 from geometry_msgs.msg import TwistStamped
 from rclpy.node import Node
-from sensor_msgs.msg import MultiDOFJointState
 from std_msgs.msg import UInt8MultiArray
 
 from pe_core.errors import PeError
+from pe_core.maps.survey import release_rows
 from pe_core.play.pilot import Pilot
-from pe_core.play.tracker import check_room
-from pe_core.play.wire import tick_of
+from pe_core.play.wire import Tracks, tick_of
 from pe_core.policies.players import identity
 from pe_core.policies.policy import Policy
 from pe_core.transitions import Decision
+from pe_policy_node.belief import BeliefView
+from pe_policy_node.inputs import Inputs
 from pe_ros import convert, topics
 from pe_ros.events import Events
 from pe_ros.health import Health
@@ -42,16 +43,10 @@ class PolicyNode:
         self._commands = (topics.cmd_vel_raw if on_clock else topics.cmd_vel)(robot).publisher(node)
         self._decisions = topics.decision(robot).publisher(node)
         topics.weights(pilot.team).subscribe(node, self.on_weights)
-        (topics.tracks(robot).latest if on_clock else topics.tracks(robot)).subscribe(node, self.on_tracks)
+        self._belief = BeliefView(node, pilot) if pilot.game.memory_size else None
+        self.inputs = Inputs(node, pilot.game, robot, self._health, self._answer, on_clock=on_clock)
 
-    def on_tracks(self, message: MultiDOFJointState) -> None:
-        try:
-            episode, tracks = convert.read_tracks(message)
-            check_room(self._pilot.game, tracks)
-        except PeError as error:
-            self._health.drop("tracks", error)
-            return
-        stamp_ns = convert.stamp_of(message)
+    def _answer(self, stamp_ns: int, episode: int, tracks: Tracks) -> None:
         step = tick_of(self._pilot.game, stamp_ns) if self._on_clock else stamp_ns
         if (step, episode) != (self._step, self._episode):  # a repeated step gets the same answer again
             if episode != self._episode:
@@ -59,10 +54,14 @@ class PolicyNode:
             self._step, self._stamp_ns, self._episode = step, stamp_ns, episode
             command, self._decision = self._pilot.step(tracks)
             convert.write_command(self._pilot.game, command, self._command.twist)
-        self._command.header.stamp = message.header.stamp
-        if self._decision and stamp_ns == self._stamp_ns and self._decisions.get_subscription_count():
-            self._decisions.publish(convert.write_decision(stamp_ns, episode, self._decision))
+        self._command.header.stamp = convert.to_time(stamp_ns)
+        decision = self._decision if stamp_ns == self._stamp_ns else None
+        if decision and self._decisions.get_subscription_count():
+            self._decisions.publish(convert.write_decision(stamp_ns, episode, decision))
         self._commands.publish(self._command)
+        if decision and self._belief:
+            self._belief.publish()
+            release_rows()
         self.answers += 1
 
     def on_weights(self, message: UInt8MultiArray) -> None:

@@ -7,10 +7,12 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from builtin_interfaces.msg import Time
 from geometry_msgs.msg import Quaternion, Transform, Twist, Wrench
+from nav_msgs.msg import OccupancyGrid
 from sensor_msgs.msg import MultiDOFJointState
 from std_msgs.msg import Float64MultiArray
 
 from pe_core.game import Game
+from pe_core.maps.floor import Floor
 from pe_core.play.wire import (  # noqa: F401
     DECISION_FORMAT,
     DECISION_HEADER,
@@ -26,6 +28,8 @@ from pe_core.play.wire import (  # noqa: F401
 )
 from pe_core.state import Body
 from pe_core.transitions import Decision
+
+_OCCUPIED = 100
 
 
 def to_time(stamp_ns: int) -> Time:
@@ -66,6 +70,20 @@ class TracksWriter:
         self.message.wrench = self._wrenches[:entries] if wrenched else []
         for wrench, body in zip(self.message.wrench[1:], tracks.values(), strict=False):
             wrench.force.x, wrench.force.z = float(body.slack), float(body.caught)
+
+
+def write_map(stamp_ns: int, floor: Floor) -> OccupancyGrid:
+    message = OccupancyGrid(data=array("b", (floor.solid * np.int8(_OCCUPIED)).tobytes()))
+    message.header.frame_id, message.header.stamp = FRAME, to_time(stamp_ns)
+    info, corner = message.info, message.info.origin.position
+    info.height, info.width = floor.solid.shape
+    info.resolution, corner.x, corner.y = float(np.float32(floor.resolution)), float(floor.x), float(floor.y)
+    return message
+
+
+def is_map_of(floor: Floor, message: OccupancyGrid) -> bool:
+    own = write_map(0, floor)
+    return bool(own.info == message.info and own.data == message.data)
 
 
 def write_command(game: Game, command: Sequence[float], twist: Twist) -> None:

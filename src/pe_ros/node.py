@@ -7,11 +7,13 @@ from contextlib import contextmanager
 
 import rclpy
 from rclpy.duration import Duration
+from rclpy.exceptions import InvalidNamespaceException
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.parameter import Parameter
 from rclpy.signals import SignalHandlerOptions
 
+from pe_core.errors import PeError
 from pe_ros.lifetime import raise_if_stopping
 from pe_ros.middleware import ensure_profile
 
@@ -39,7 +41,10 @@ def open_node(name: str, namespace: str) -> Iterator[Node]:
     """Start ROS, with a node for `spin_until`."""
     ensure_profile()
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
-    node = quiet_node(name, namespace)
+    try:
+        node = quiet_node(name, namespace)
+    except InvalidNamespaceException:
+        raise PeError(f"{namespace[1:]!r} is not a ROS name.") from None
     executor = SingleThreadedExecutor()
     executor.add_node(node)
     try:

@@ -1,11 +1,13 @@
 """How long a node waits for a silent peer."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from rclpy.node import Node
 
+from pe_ros import topics
 from pe_ros.node import spin_until
 
 REPEAT_S = 0.5
@@ -13,8 +15,19 @@ REPEAT_S = 0.5
 has lost, and tells the others that the referee is alive."""
 
 
+@contextmanager
+def starting(node: Node) -> Iterator[None]:
+    """Tell the peers that this node is busy getting ready, however long a compiler or a large map takes."""
+    publisher = topics.STARTING.publisher(node)
+    yield
+    node.destroy_publisher(publisher)
+
+
 class Patience:
-    """Until the peer has answered once it may still be starting, so a crowded machine's time counts less."""
+    """Until the peer has answered once it may still be starting.
+
+    Till then a crowded machine's time counts less, and none counts while a node says that it is `starting`.
+    """
 
     def __init__(self, node: Node, seconds: float) -> None:
         self.seconds = seconds
@@ -25,7 +38,8 @@ class Patience:
         """Run callbacks until `done()`, and say whether that came in time."""
         waited_s = 0.0
         while not spin_until(self._node, done, REPEAT_S):
-            waited_s += REPEAT_S * (1.0 if self._answered else core_share())
+            if self._answered or not self._node.count_publishers(topics.STARTING.name):
+                waited_s += REPEAT_S * (1.0 if self._answered else core_share())
             if waited_s >= self.seconds:
                 return False
             repeat()

@@ -13,7 +13,7 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.subscription import Subscription, SubscriptionEventCallbacks
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import MultiDOFJointState
-from std_msgs.msg import Float32MultiArray, Float64MultiArray, Int64, String, UInt8MultiArray
+from std_msgs.msg import Empty, Float32MultiArray, Float64MultiArray, Int64, String, UInt8MultiArray
 from visualization_msgs.msg import MarkerArray
 
 from pe_core.play.wire import FRAME  # noqa: F401
@@ -62,6 +62,9 @@ RECORDED = Topic("/pe/recorded", Int64, depth=1, latched=True)
 MARKERS = Topic("/pe/markers", MarkerArray)
 DIAGNOSTICS = Topic("/diagnostics", DiagnosticArray)
 CLOCK = Topic("/clock", Clock)
+STARTING = Topic("/pe/starting", Empty)
+"""It carries nothing. A node is a publisher of it for as long as it is getting ready."""
+
 HEARTBEAT = Topic("/pe/heartbeat", String, depth=1)
 START, STOP, PLACED = "/pe/start", "/pe/stop", "/pe/placed"
 """Services, of type `std_srvs/Trigger`."""

@@ -52,7 +52,7 @@ def test_a_command_fills_the_fields_of_its_kind_of_robot(name, fields):
     game, message = load_game(name), TwistStamped()
     convert.write_command(game, (0.1, -0.5), message.twist)
     assert (message.twist.linear.x, message.twist.linear.y, message.twist.angular.z) == fields
-    assert convert.read_command(game, message) == (0.1, -0.5)
+    assert convert.read_command(game, message)[:2] == (0.1, -0.5)
     with pytest.raises(PeError, match="not finite"):
         convert.write_command(game, (0.0, math.inf), message.twist)
 

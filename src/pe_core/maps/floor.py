@@ -41,6 +41,13 @@ class Floor:
         corner = x + (int(columns[0]) - 1) * resolution, y + (int(rows[0]) - 1) * resolution
         return cls(solid, resolution, round(corner[0], 9), round(corner[1], 9))
 
+    def same_as(self, other: "Floor | None") -> bool:
+        return (
+            other is not None
+            and (self.resolution, self.x, self.y) == (other.resolution, other.x, other.y)
+            and np.array_equal(self.solid, other.solid)
+        )
+
     @property
     def free_area(self) -> float:
         """In m^2."""

@@ -2,8 +2,10 @@
 
 import hashlib
 import math
+import mmap
 from collections.abc import Sequence
 from pathlib import Path
+from weakref import WeakSet
 
 import numpy as np
 
@@ -21,6 +23,7 @@ _KEPT_FROM = 100_000
 _ROOMY = 0.35
 """A place keeps this far from walls where its square allows, and is otherwise in the square's middle (m)."""
 _UNREACHED = 2**16 - 256
+_mapped: WeakSet[mmap.mmap] = WeakSet()
 
 
 def chart_of(floor: Floor, room: float, sight: float, anchors: Sequence[Pair] = ()) -> Chart:
@@ -38,9 +41,17 @@ def chart_of(floor: Floor, room: float, sight: float, anchors: Sequence[Pair] = 
     if not (file := disk.find(key)):
         chart = _survey(floor, room, sight, anchors)
         disk.keep(key, lambda path: joblib.dump(tuple(chart), path))
-        return chart
+        if not (file := disk.find(key)):
+            return chart
     parts = joblib.load(file, mmap_mode="c")  # so that a robot holds only the rows that it uses
+    _mapped.add(parts[-1].base)
     return Chart._make(np.asarray(part) if isinstance(part, np.ndarray) else part for part in parts)
+
+
+def release_rows() -> None:
+    """Stop holding the rows of paths that were read from disk. They come back when they are next used."""
+    for mapping in _mapped:
+        mapping.madvise(mmap.MADV_DONTNEED)
 
 
 def _survey(floor: Floor, room: float, sight: float, anchors: Sequence[Pair]) -> Chart:

@@ -12,6 +12,7 @@ _RELEASES = (
     ("gz.math7", "gz.sim8", "gz.transport13", "gz.msgs10"),
     ("gz.math", "gz.sim", "gz.transport", "gz.msgs"),
 )
+_MESSAGES = {"twist": "Twist", "entity": "Entity", "entity_factory": "EntityFactory", "boolean": "Boolean"}
 _REMEDY = (
     "Install gz-sim9-python, gz-transport14-python, gz-msgs11-python and gz-math8-python from conda-forge "
     "(`make setup` does), or ros-jazzy-gz-sim-vendor 0.0.13 or later beside ROS 2 Jazzy; or use --sim builtin"
@@ -19,12 +20,15 @@ _REMEDY = (
 
 
 class Bindings(NamedTuple):
-    """The modules, and the one message type, of a single Gazebo release."""
+    """The modules, and the message types, of a single Gazebo release."""
 
     math: Any
     sim: Any
     transport: Any
     twist: Any
+    entity: Any
+    entity_factory: Any
+    boolean: Any
 
 
 def find() -> tuple[str, ...]:
@@ -42,6 +46,7 @@ def load() -> Bindings:
     *modules, messages = find()
     try:
         math, sim, transport = (import_module(name) for name in modules)
-        return Bindings(math, sim, transport, import_module(f"{messages}.twist_pb2").Twist)
+        types = (getattr(import_module(f"{messages}.{file}_pb2"), name) for file, name in _MESSAGES.items())
+        return Bindings(math, sim, transport, *types)
     except ImportError as error:
         raise PeError(f"Gazebo's Python bindings do not load: {error}. {_REMEDY}") from None

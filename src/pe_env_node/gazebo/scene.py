@@ -4,7 +4,9 @@ from collections.abc import Iterator
 
 from pe_core.game import Game, Shape
 from pe_core.games.palette import body_colours
-from pe_core.state import Body
+from pe_core.maps.floor import Floor
+from pe_core.maps.outline import boxes
+from pe_core.state import Body, Pair
 from pe_env_node.gazebo.models import RobotModel
 from pe_env_node.gazebo.templates import render
 
@@ -12,17 +14,42 @@ _WALL_THICKNESS = 0.1
 _SOLID_HEIGHT = 0.2  # above the floor; each solid reaches as far below it
 _ZONE_HEIGHT = 0.002
 _PARKING_GAP = 0.5
+_LEAST_GROUND = 30.0  # which lies under any generated plan
+_SYSTEM = '<plugin filename="gz-sim-{}-system" name="gz::sim::systems::{}"/>'
+_BROADCASTER = _SYSTEM.format("scene-broadcaster", "SceneBroadcaster")
+_SPAWNER = _SYSTEM.format("user-commands", "UserCommands")
 
 
 def world_sdf(game: Game, model: RobotModel, step_s: float, *, shown: bool) -> str:
     """If `shown`, the world publishes its scene for Gazebo's window, which slows it."""
-    contents = [*(_walls(game) if game.arena.walled else ()), *_bodies(game, model)]
-    if shown:
-        contents.append(
-            '<plugin filename="gz-sim-scene-broadcaster-system" name="gz::sim::systems::SceneBroadcaster"/>'
-        )
-    size = {"width": game.width, "height": game.height}
+    floor = game.floor(0)
+    width, height = (max(*_size(floor), _LEAST_GROUND),) * 2 if floor else (game.width, game.height)
+    contents = [*(_walls(game) if game.arena.walled else ()), *_bodies(game, model, width / 2)]
+    contents += [_BROADCASTER] * shown + [_SPAWNER] * bool(floor)
+    size = {"width": width, "height": height}
     return render("arena", step_s=step_s, engine=model.engine, contents="\n".join(contents), **size)
+
+
+def centre_of(floor: Floor) -> Pair:
+    """It is Gazebo's origin, since the engine loses precision far from there."""
+    width, height = _size(floor)
+    return floor.x + width / 2, floor.y + height / 2
+
+
+def map_sdf(name: str, floor: Floor) -> str:
+    """One model, about the floor's centre."""
+    x, y = centre_of(floor)
+    shapes = (
+        render(
+            "box", number=number, tall=2 * _SOLID_HEIGHT, **box._asdict() | {"x": box.x - x, "y": box.y - y}
+        )
+        for number, box in enumerate(boxes(floor))
+    )
+    return f'<sdf version="1.9">{render("map", name=name, boxes="".join(shapes))}</sdf>'
+
+
+def _size(floor: Floor) -> Pair:
+    return floor.solid.shape[1] * floor.resolution, floor.solid.shape[0] * floor.resolution
 
 
 def _walls(game: Game) -> Iterator[str]:
@@ -39,9 +66,9 @@ def _walls(game: Game) -> Iterator[str]:
         yield render("solid", name=f"{side}_wall", x=at_x, y=at_y, geometry=box)
 
 
-def _bodies(game: Game, model: RobotModel) -> Iterator[str]:
-    """In a row outside the arena, until an episode places them."""
-    x, shapes = game.width / 2, game.shapes()
+def _bodies(game: Game, model: RobotModel, x: float) -> Iterator[str]:
+    """In a row outside the arena, from `x` on, until an episode places them."""
+    shapes = game.shapes()
     for index, (name, body, colour) in enumerate(
         zip(game.body_names, game.bodies(), body_colours(game), strict=True)
     ):

@@ -1,5 +1,6 @@
 """The SDF templates in `worlds/`."""
 
+from functools import cache
 from pathlib import Path
 from string import Template
 
@@ -16,4 +17,9 @@ def worlds_folder() -> Path:
 
 
 def render(template: str, **values: object) -> str:
-    return Template((worlds_folder() / f"{template}.sdf").read_text()).substitute(values)
+    return _template(template).substitute(values)
+
+
+@cache
+def _template(name: str) -> Template:
+    return Template((worlds_folder() / f"{name}.sdf").read_text())

@@ -10,11 +10,14 @@ from typing import Any
 
 from pe_core.errors import PeError
 from pe_core.game import Game
+from pe_core.maps.floor import Floor
 from pe_core.sensing.tracks import note_acceleration
 from pe_core.state import Bodies, Pair
 from pe_env_node.gazebo import bindings
 from pe_env_node.gazebo.models import DARTSIM, Motion, model_for
-from pe_env_node.gazebo.scene import world_sdf
+from pe_env_node.gazebo.scene import centre_of, map_sdf, world_sdf
+
+_REQUEST_MS = 30_000
 
 
 class GazeboWorld:
@@ -32,6 +35,8 @@ class GazeboWorld:
         self._leg_s = game.tick_s / self._model.legs
         self._steps = math.ceil(round(self._leg_s / self._model.longest_step_s, 6))
         self._stopping_s = 0.0
+        self._origin, self._maps = (0.0, 0.0), 0
+        self._unbuilt: Floor | None = None
         self._read: list[Motion] = []
         self._start_server(world_sdf(game, self._model, self._leg_s / self._steps, shown=shown))
         self._models = [self._find(name) for name in game.body_names]
@@ -44,20 +49,34 @@ class GazeboWorld:
         self._motors = [self._transport.advertise(f"/{name}/cmd_vel", gz.twist) for name in game.robot_names]
         self._twist = gz.twist()
 
+    def build(self, floor: Floor) -> None:
+        """It goes up once the robots have been placed, so that none is ever inside a wall."""
+        self._origin, self._unbuilt = centre_of(floor), floor
+
     def place(self, bodies: Bodies) -> None:
         # A controller's acceleration limiter survives a teleport, so it must wind down first.
         self._send([(0.0, 0.0)] * self._game.robots, self._motions())
+        if self._unbuilt and self._maps:
+            self._request("remove", self._gz.entity(name=self._map_name, type=self._gz.entity.MODEL))
         self._run(math.ceil(self._stopping_s / self._leg_s) + 1)
         self._stopping_s = 0.0
         for index, (model, body) in enumerate(zip(self._models, bodies, strict=True)):
             z = self._model.altitude if index < self._game.robots else 0.0
-            model.set_world_pose_cmd(self._entities, self._gz.math.Pose3d(body.x, body.y, z, 0, 0, body.yaw))
+            x, y = body.x - self._origin[0], body.y - self._origin[1]
+            model.set_world_pose_cmd(self._entities, self._gz.math.Pose3d(x, y, z, 0, 0, body.yaw))
         self._run(1)
+        if self._unbuilt:
+            self._maps += 1
+            self._request("create", self._gz.entity_factory(sdf=map_sdf(self._map_name, self._unbuilt)))
+            self._unbuilt = None
+            self._run(1)
+            self._find(self._map_name)
 
     def advance(self, bodies: Bodies, commands: list[Pair]) -> None:
-        model, dt = self._model, self._game.tick_s
+        model, dt, (x0, y0) = self._model, self._game.tick_s, self._origin
         waypoints = [
-            (body.x + vx * dt, body.y + vy * dt) for body, (vx, vy) in zip(bodies, commands, strict=False)
+            (body.x - x0 + vx * dt, body.y - y0 + vy * dt)
+            for body, (vx, vy) in zip(bodies, commands, strict=False)
         ]
         for legs_left in range(model.legs, 0, -1):
             motions = self._motions()
@@ -70,13 +89,25 @@ class GazeboWorld:
         for link, (pose, velocity), body in zip(self._links, self._motions(), bodies, strict=False):
             vx, vy = model.velocity((velocity.x(), velocity.y()), pose.yaw())
             turn = link.world_angular_velocity(self._entities).z()
-            if (body.x, body.y, body.yaw) == (pose.x(), pose.y(), pose.yaw()):
+            x, y = pose.x() + x0, pose.y() + y0
+            if (body.x, body.y, body.yaw) == (x, y, pose.yaw()):
                 vx = vy = turn = 0.0  # Gazebo leaves a still link its last moving velocity
             elif model.legs > 1:  # it stops at each waypoint, so its step's mean says more
-                vx, vy = (pose.x() - body.x) / dt, (pose.y() - body.y) / dt
+                vx, vy = (x - body.x) / dt, (y - body.y) / dt
             note_acceleration(body, vx, vy, dt)
-            body.x, body.y, body.yaw, body.vx, body.vy = pose.x(), pose.y(), pose.yaw(), vx, vy
+            body.x, body.y, body.yaw, body.vx, body.vy = x, y, pose.yaw(), vx, vy
             body.turn = turn
+
+    @property
+    def _map_name(self) -> str:
+        return f"floor__{self._maps}"  # which no robot can be called
+
+    def _request(self, service: str, message: Any) -> None:
+        """The server carries it out in its next step."""
+        if not self._transport.request(
+            f"/world/arena/{service}", message, type(message), self._gz.boolean, _REQUEST_MS
+        )[0]:
+            raise PeError(f"Gazebo did not answer the request to {service} the map.")
 
     def _motions(self) -> list[Motion]:
         """Each robot's, read once between two runs of the server."""
