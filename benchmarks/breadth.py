@@ -22,7 +22,7 @@ from contestants.rules import rate
 
 import pe_core
 from pe_core.games.registry import PRESETS
-from pe_trainer.algorithms.settings import ALGORITHMS, algorithms_for
+from pe_trainer.algorithms.registry import ALGORITHMS, algorithms_for
 
 Rows = Iterator[tuple[Any, ...]]
 WARM_UPDATES = 24

@@ -193,6 +193,11 @@ def linear_policy():
 
     def make(game, team="pursuer", scale=0.0, bias=(0.0, 0.0), **settings):
         weights = scale * np.random.default_rng(0).normal(size=(1, game.features[team], 2))
-        return Policy(game, team, [(weights.astype("f4"), np.array([[bias]], "f4"))], **settings)
+        return Policy(
+            game,
+            team,
+            {"net.weight_0": weights.astype("f4"), "net.bias_0": np.array([[bias]], "f4")},
+            **settings,
+        )
 
     return make

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import click
 import pytest
+from click.testing import CliRunner
 
 from pe_bringup.cli import COMMANDS, cli
 
@@ -40,3 +41,29 @@ def test_a_node_or_a_deployment_takes_no_absurd_number(absurd):
     for option in options:
         with pytest.raises(click.BadParameter):
             option.type.convert(absurd, option, None)
+
+
+def leaves(command, words=()):
+    if not isinstance(command, click.Group):
+        return [(list(words), command)]
+    context = click.Context(command)
+    inner = [(name, command.get_command(context, name)) for name in command.list_commands(context)]
+    return [leaf for name, own in inner for leaf in leaves(own, (*words, name))]
+
+
+def test_no_option_of_one_value_may_be_given_twice():
+    tried = set()
+    for words, command in leaves(cli):
+        for option in command.params:
+            if isinstance(option, click.Option) and not (option.multiple or option.is_flag):
+                name, values = option.opts[0], ["1"] * option.nargs
+                result = CliRunner().invoke(cli, [*words, name, *values, "x", name, *values])
+                assert (result.exit_code, f"{name} is given 2 times" in result.output) == (2, True), words
+                tried.add(name)
+    assert {"--policy", "--opponent", "--out"} <= tried
+
+
+@pytest.mark.parametrize("words", ["--set width=2 --set width=3", "--device cpu --set algo.device=cuda"])
+def test_no_key_may_be_set_twice(tmp_path, words):
+    result = CliRunner().invoke(cli, ["train", "tag", f"--out={tmp_path}", *words.split()])
+    assert (result.exit_code, "is set 2 times" in result.output) == (2, True)

@@ -30,15 +30,15 @@ def trainer(
     settings: dict[str, Any], game: str = rules.GAME, **choices: Any
 ) -> tuple[Any, Callable[..., int]]:
     """The learner, and one turn of `pe train`'s loop, without its validation and checkpoints."""
-    from pe_trainer.algorithms.registry import make_learner
-    from pe_trainer.runs.collector import Practice
+    from pe_trainer.algorithms.learner import Learner
+    from pe_trainer.runs.collector import Collector
     from pe_trainer.runs.plan import make_plan
 
     plan = make_plan(game, [f"algo.{key}={value}" for key, value in settings.items()], **choices)
-    practice, learner = Practice(plan), make_learner(plan.game, plan.team, plan.settings, plan.seed)
+    collector, learner = Collector(plan), Learner(plan.game, plan.team, plan.algo, plan.settings, plan.seed)
 
     def turn(progress: float = 0.0) -> int:
-        learner.learn(practice.collect(learner, progress)[0], progress)
+        learner.learn(collector.collect(learner, progress)[0], progress)
         return plan.settings.envs
 
     return learner, turn

@@ -5,7 +5,7 @@ import importlib
 import signal
 import sys
 from types import FrameType
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import click
 
@@ -36,6 +36,14 @@ class LazyGroup(click.Group):
         if cmd_name not in COMMANDS:
             raise click.UsageError(f"No such command {cmd_name!r}. Choose from: {', '.join(COMMANDS)}.", ctx)
         return importlib.import_module(f"pe_bringup.commands.{COMMANDS[cmd_name]}").command
+
+    def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
+        from pe_bringup.options import refuse_repeats
+
+        name, command, words = super().resolve_command(ctx, args)
+        if command:
+            refuse_repeats(command, words, ctx)
+        return name, command, words
 
 
 @click.group(

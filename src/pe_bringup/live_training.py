@@ -1,5 +1,6 @@
 """What `--train` adds to a simulated run: the trainer node, and the robots' first policy."""
 
+import json
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -20,14 +21,13 @@ def checked_plan(settings: RunSettings, out: Path) -> Plan:
     """What the trainer is to do in `out`. A run already there is resumed."""
     given: dict[str, Any] = {"algo": settings.algo, "init": settings.policy, "opponent": settings.opponent}
     plan = make_plan(settings.game, settings.overrides, out, source=TOPICS, seed=settings.seed, **given)
-    plan.first_policy()
     check_folder(out, plan, resume=True)
     return plan
 
 
 def trainer(plan: Plan, out: Path, scratch: Path) -> Process:
     """The robots play on while it is down."""
-    write_atomic(scratch / "plan.json", plan.to_json())
+    write_atomic(scratch / "plan.json", json.dumps(plan.to_dict()))
     arguments = [str(scratch / "plan.json"), str(out.absolute())]
     return Process("trainer", "pe_trainer", "trainer_node", arguments, OnExit.RESTART, SAVING_S)
 
@@ -37,11 +37,11 @@ def with_first_policy(settings: RunSettings, game: Game, scratch: Path) -> RunSe
     if settings.policy:
         return settings
     team, file = game.check_team(None), scratch / "zeros.safetensors"
-    layer = (
-        np.zeros((1, game.features[team], game.action_space.outputs)),
-        np.zeros((1, 1, game.action_space.outputs)),
-    )
-    Policy(game, team, [layer]).save(file)
+    shapes = {"net.weight_0": game.features[team], "net.bias_0": 1}
+    zeros = {
+        name: np.zeros((1, rows, game.action_space.outputs), np.float32) for name, rows in shapes.items()
+    }
+    Policy(game, team, zeros).save(file)
     return replace(settings, policy=str(file))
 
 

@@ -10,6 +10,7 @@ import click
 from pe_ros.options import EPISODES, SEED, Number
 
 DEFAULT_SECONDS = 120.0
+STEPS = click.IntRange(1, 10**15)
 _PLAYER = "a policy file, a run folder, a scripted player's name, or module:Name"
 
 
@@ -36,7 +37,9 @@ as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON o
 
 
 _TRAINING = (
-    click.option("--algo", help="The algorithm; see `pe list`. [default: the game's own]"),
+    click.option(
+        "--algo", help="The algorithm: one of `pe list`, or module:Class. [default: the game's own]"
+    ),
     click.option("--preset", help="Its settings: tuned, or published. [default: tuned]"),
     click.option("--team", help="The team that learns. [default: the game's first]"),
     opponent,
@@ -45,12 +48,10 @@ _TRAINING = (
     ),
     click.option(
         "--seconds",
-        type=Number(min=0, max=1e7, min_open=True),
+        type=Number(min=1e-3, max=1e7),
         help=f"Bounds the training time. [default: {DEFAULT_SECONDS:g}, if nothing else bounds the run]",
     ),
-    click.option(
-        "--steps", type=click.IntRange(min=1), help="Bounds the decisions. Such a run repeats exactly."
-    ),
+    click.option("--steps", type=STEPS, help="Bounds the decisions. Such a run repeats exactly."),
 )
 
 
@@ -66,6 +67,33 @@ def episodes(default: int) -> Callable[[Callable[..., Any]], Callable[..., Any]]
     return click.option(
         "--episodes", type=EPISODES, default=default, show_default=True, help="Episodes to play."
     )
+
+
+def refuse_repeats(command: click.Command, words: list[str], parent: click.Context) -> None:
+    """Of an option that is given twice, or a key that is set twice, all but the last would be dropped."""
+    context = click.Context(command, parent, command.name, resilient_parsing=True)
+    values, rest, order = command.make_parser(context).parse_args(list(words))
+    for option in order:
+        if (
+            isinstance(option, click.Option)
+            and not (option.multiple or option.is_flag)
+            and order.count(option) > 1
+        ):
+            raise click.UsageError(
+                f"{option.opts[0]} is given {order.count(option)} times, and takes one value.", context
+            )
+    keys = [pair.partition("=")[0].strip() for pair in values.get("overrides") or ()]
+    keys += ["algo.device"] * bool(values.get("device"))
+    for key in keys:
+        if keys.count(key) > 1:
+            raise click.UsageError(f"{key} is set {keys.count(key)} times, and takes one value.", context)
+    if isinstance(command, click.Group) and rest and (inner := command.get_command(context, rest[0])):
+        refuse_repeats(inner, rest[1:], context)
+
+
+def missing_notes(missing: Mapping[str, str]) -> list[str]:
+    """A sentence for each rung that is missing from a ladder."""
+    return [f"The ladder's hardest rung, {name}, is missing: {why}." for name, why in missing.items()]
 
 
 def show(result: Mapping[str, Any], text: str, *, as_json: bool) -> None:

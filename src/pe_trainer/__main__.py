@@ -1,5 +1,6 @@
 """The trainer node's command line."""
 
+import json
 from contextlib import ExitStack, closing
 from pathlib import Path
 
@@ -21,10 +22,10 @@ def command(plan_file: Path, out: Path) -> None:
     from pe_trainer.runs.run import Run
 
     with naming_lack_of_memory(), ExitStack() as held:
-        run = Run(Plan.from_json(plan_file.read_text()), Budget())
-        run.open(out, resume=True)
+        run = Run(Plan.from_dict(json.loads(plan_file.read_text())), Budget(), out)
+        run.open(resume=True)
         held.enter_context(closing(run))
-        run.review()  # compiles the simulator now, while no transition is waiting
+        run.evaluate()  # compiles the simulator now, while no transition is waiting
         node = held.enter_context(open_node("trainer", "/pe"))
         click.echo(f"Training in {out}, from step {run.learner.steps}.", err=True)
         trainer = TrainerNode(node, run)

@@ -4,8 +4,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import safetensors.numpy
+from click.testing import CliRunner
 
 import pe_core
+from pe_bringup.cli import cli
 from pe_core import PeError
 from pe_core.policies.policy import Policy
 
@@ -23,7 +25,7 @@ def test_a_policy_round_trips(linear_policy, tmp_path):
     policy.save(tmp_path / "policy.safetensors")
     loaded = pe_core.load_policy(tmp_path / "policy.safetensors")
     obs = pe_core.make(GAME, 5).reset()["pursuer"]
-    assert loaded.act(obs) == pytest.approx(np.tanh(obs @ policy.layers[0][0][0]), abs=1e-6)
+    assert loaded.act(obs) == pytest.approx(np.tanh(obs @ policy.weights["net.weight_0"][0]), abs=1e-6)
     assert (loaded.game, loaded.version, loaded.provenance) == (GAME, 4, {"seed": 2})
 
 
@@ -38,7 +40,7 @@ def test_a_policy_round_trips(linear_policy, tmp_path):
 )
 def test_a_misfit_is_named(linear_policy, game, team, cause):
     with pytest.raises(PeError, match=cause):
-        linear_policy(GAME).check_fits(game, team)
+        linear_policy(GAME).fitted(game, team)
 
 
 def test_other_counts_and_arenas_fit(linear_policy):
@@ -47,15 +49,19 @@ def test_other_counts_and_arenas_fit(linear_policy):
 
 def test_bad_files_are_refused(linear_policy):
     policy = linear_policy(GAME)
-    weight, bias = policy.layers[0]
+    weight, bias = policy.weights.values()
     for data, cause in [
         (policy.to_bytes()[:-9], "not a pe policy"),
         (safetensors.numpy.save({"weight.0": weight}), "not a pe policy"),
         (rewritten(policy, format=99), "format version 99"),
         (rewritten(policy, lens="fisheye"), "fisheye"),
         (rewritten(policy, game={"game": "this:Zen"}), "import this first"),
-        (replace(policy, layers=[(weight * np.nan, bias)]).to_bytes(), "finite"),
-        (replace(policy, layers=[(weight[:, 1:], bias)]).to_bytes(), "chain"),
+        (replace(policy, weights={"net.weight_0": weight * np.nan, "net.bias_0": bias}).to_bytes(), "finite"),
+        (replace(policy, weights={"net.weight_0": weight[:, 1:], "net.bias_0": bias}).to_bytes(), "chain"),
+        (replace(policy, weights={"net.weight_0": weight + 1e30, "net.bias_0": bias}).to_bytes(), "large"),
+        (rewritten(policy, architecture="gru"), "chain"),
+        (rewritten(policy, architecture="custom"), "chain"),
+        (rewritten(policy, inputs=["luck", *policy.inputs[1:]]), "lacks luck"),
     ]:
         with pytest.raises(PeError, match=cause):
             Policy.from_bytes(data)
@@ -67,6 +73,25 @@ def test_shipped_teams_hold_the_ladder(name, rate):
     assert list(result["rungs"]) == ["random", "potential", "lookahead", "learned"]
     assert result["success_rate"] >= rate
     assert name != "pursuit" or result["contacts"] == 0
+
+
+@pytest.mark.parametrize("change", ["evader_speed=0.22", "top_turn=1.5", "decision_ticks=2"])
+def test_the_shipped_opponent_plays_at_any_speed(change):
+    game = pe_core.load_game("pursuit", [change])
+    result = pe_core.evaluate(game, "janosov", episodes=2)
+    assert (list(result["rungs"])[-1], result["missing_rungs"]) == ("learned", {})
+    assert "learned" in pe_core.evaluate(game, "lookahead", episodes=2)["rungs"]
+    assert pe_core.load_player(game, "evader", "learned").game == game  # as its node loads it
+
+
+def test_the_headline_says_which_rung_is_missing_and_why():
+    words = ["eval", "tag", "--policy=janosov", "--set=pursuers=2", "--episodes=2"]
+    headline = CliRunner().invoke(cli, words).stdout.splitlines()[-1]
+    assert "learned, is missing: the game's observation lacks opponent_2.position" in headline
+    assert (
+        "opponent_2"
+        in json.loads(CliRunner().invoke(cli, [*words, "--json"]).stdout)["missing_rungs"]["learned"]
+    )
 
 
 def test_a_policy_is_scored_for_its_own_team(tmp_path, linear_policy):

@@ -6,7 +6,7 @@ import pytest
 
 from pe_core import PeError, evaluate, game_from_json, load_game
 from pe_core.files import read_yaml
-from pe_core.policies.policy import contract
+from pe_core.policies.contract import contract
 from pe_deploy.fleet import Fleet
 from pe_deploy.spec import Arena, FleetFile, Frame, Mark, Obstacle, Robot, Topics
 

@@ -1,6 +1,7 @@
 """Cars, quadrotors and waypoint followers in Gazebo, and a user's own game under ROS."""
 
 import shutil
+import signal
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,9 @@ import pytest
 from pe_core import load_game
 from pe_core.play.match import Match
 from pe_env_node.gazebo.world import GazeboWorld
+from pe_trainer.runs.folder import read_curves
+
+LEARNED_PROGRESS = 0.01
 
 
 def paths(game, commands):
@@ -62,7 +66,20 @@ def test_the_example_game_trains_and_runs_under_ros(start_pe, tmp_path):
 
 
 def test_choices_train_over_topics(start_pe, tmp_path):
-    settings = ["--set=algo.warmup_steps=50", "--set=algo.guide_updates=10", "--set=algo.review_episodes=5"]
-    words = ["run", "formation", "--sim=builtin", "--set=agents=2", "--train=live", "--algo=guided-dqn"]
-    result = start_pe(*words, "--episodes=20", "--patience=100", "--json", *settings).result()
-    assert result["training"]["env_steps"] > 50
+    settings = (
+        "warmup_steps=100 guide_updates=50 review_episodes=5 review_every=300 actor_lr=0.003 hidden=[32]"
+    )
+    small = [f"--set={field}" for field in ("agents=2", "obstacles=0", "width=4", "height=4")]
+    words = ["run", "formation", "--sim=builtin", "--train=live", "--algo=guided-dqn", "--episodes=100000"]
+    program = start_pe(*words, "--patience=100", *small, *(f"--set=algo.{each}" for each in settings.split()))
+    folder = tmp_path / "live"
+
+    def progress():
+        """Of the robots themselves, for each step, in each row of the curves."""
+        rows = read_curves(folder) if (folder / "curves.csv").exists() else []
+        return [row["reward/progress"] / row["train/steps"] for row in rows if "train/steps" in row]
+
+    program.wait_until(lambda: progress() and progress()[-1] > progress()[0] + LEARNED_PROGRESS)
+    assert read_curves(folder)[-1]["updates"] > 100
+    program.process.send_signal(signal.SIGINT)
+    assert program.finish() == 130

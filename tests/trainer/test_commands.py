@@ -6,20 +6,29 @@ import pytest
 
 import pe_core
 from pe_trainer.runs.folder import read_curves
+from pe_trainer.storage import checkpoint
 
 QUICK = ["--set=algo.imitation_steps=2000", "--set=algo.review_every=4000", "--set=algo.review_episodes=20"]
 
 
-def test_train_survives_kill_9_and_eval_scores_it(start_pe, tmp_path):
-    first = start_pe("train", "tag", "--out=run", "--steps=40000", "--seed=3", *QUICK)
-    first.wait_until((tmp_path / "run/curves.csv").exists)
-    first.kill()
-    totals = start_pe("train", "tag", "--out=run", "--resume", "--json").result()
-    assert totals["env_steps"] >= 40_000
-    assert totals["updates"] > 0
-    assert pe_core.load_policy(tmp_path / "run").provenance["seed"] == 3
-    result = start_pe("eval", "tag", "--policy=run", "--opponent=random", "--episodes=200", "--json").result()
-    assert 0.9 < result["ci95"][0] <= result["success_rate"]
+@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGINT, signal.SIGTERM])
+def test_train_goes_on_from_where_a_signal_ended_it(start_pe, tmp_path, number):
+    folder = tmp_path / "run"
+
+    def saved():
+        return checkpoint.load(folder / "checkpoint.safetensors")["learner"]["steps"]
+
+    first = start_pe("train", "tag", "--out=run", "--steps=100000000", "--seed=3", *QUICK)
+    first.wait_until(lambda: (folder / "curves.csv").exists() and len(read_curves(folder)) > 2 and saved())
+    first.process.send_signal(number)
+    assert first.finish() == (-number if number == signal.SIGKILL else 128 + number)
+    steps, rows = saved(), read_curves(folder)
+    assert steps >= (rows[0] if number == signal.SIGKILL else rows[-1])["env_steps"] > 0
+    totals = start_pe("train", "tag", "--out=run", "--resume", f"--steps={steps + 1}", "--json").result()
+    assert totals["env_steps"] == steps + 256
+    assert read_curves(folder)[0] == rows[0]
+    assert pe_core.load_policy(folder).provenance["seed"] == 3
+    assert pe_core.evaluate(pe_core.load_game("tag"), str(folder), "random")["success_rate"] > 0.9
 
 
 @pytest.mark.parametrize(
@@ -46,7 +55,7 @@ def test_a_mistake_gets_the_choices_and_writes_nothing(start_pe, tmp_path, words
     ("setting", "cause"),
     [
         ("--algo=matd3 --set=algo.buffer=20000000", "no room"),
-        ("--set=algo.envs=65536 --set=algo.hidden=[2048,2048]", "Out of memory"),
+        ("--set=algo.envs=65536 --set=algo.hidden=[2048,2048]", "no room"),
     ],
 )
 def test_a_lack_of_memory_is_named(start, setting, cause):
@@ -63,6 +72,14 @@ def test_reproduce_writes_its_table_and_skips_finished_runs(start_pe, tmp_path):
     assert "83.25%" in (tmp_path / "study/table.md").read_text()
     assert (tmp_path / "study/curves.png").stat().st_size > 10_000
     assert start_pe(*words, "--set=algo.review_episodes=10").result() == result
+
+
+def test_ppo_learns_over_topics_from_the_weights_that_acted(start_pe, tmp_path):
+    settings = ["rollout_steps=64", "batch=64", "critic_lead=0", "review_episodes=5", "actor=gru", "epochs=1"]
+    words = ["run", "tag", "--sim=builtin", "--train=live", "--algo=mappo", "--episodes=40", "--json"]
+    result = start_pe(*words, "--patience=100", *(f"--set=algo.{each}" for each in settings)).result()
+    assert result["training"]["updates"] >= result["training"]["env_steps"] // 64 // 2 > 1
+    assert read_curves(tmp_path / "live")[-1]["loss/approx_kl"] > 0
 
 
 def test_the_trainer_node_learns_over_topics_and_resumes_when_killed(start_pe, tmp_path):

@@ -22,6 +22,8 @@ METHODS = [
     ("escort", "balanced-ppo", ROLLOUT + " imitation_steps=0"),
     ("formation", "guided-dqn", REPLAY + " guide_updates=20"),
     ("formation", "maddpg", REPLAY + " imitation_steps=0"),
+    ("tag", "mappo", ROLLOUT + " imitation_steps=0 actor=gru sequence=4 privileged=true"),
+    ("tag", "mappo", ROLLOUT + " imitation_steps=0 actor=attention critic=pooled"),
 ]
 
 
@@ -30,7 +32,9 @@ def trained(folder, method, on, steps=2000):
     settings = [f"algo.{setting}" for setting in f"{SMALL}{own} device={on}".split()]
     totals = train(make_plan(game, settings, algo=algo), Budget(steps=steps), folder, resume=True, quiet=True)
     assert totals["device"] == on
-    return np.concatenate([w.ravel() for w, _ in pe_core.load_policy(folder / "last.safetensors").layers])
+    return np.concatenate(
+        [w.ravel() for _, w in sorted(pe_core.load_policy(folder / "last.safetensors").weights.items())]
+    )
 
 
 @pytest.mark.parametrize("method", METHODS, ids=lambda method: "-".join(method[:2]))

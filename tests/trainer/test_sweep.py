@@ -1,4 +1,5 @@
 import json
+import signal
 from contextlib import suppress
 
 import psutil
@@ -9,8 +10,28 @@ from pe_bringup.cli import cli
 from pe_core import PeError
 from pe_core.policies.policy import Policy
 from pe_trainer.experiments.sweep import parse_axes
+from pe_trainer.runs.folder import read_curves
+from pe_trainer.storage import checkpoint
 
 SMALL = ("--steps=4096", "--seeds=2", "--opponent=random", "--set=algo.imitation_steps=0", "--json")
+MINE = """
+import torch
+from pe_trainer.algorithms.ppo import Ppo
+from pe_trainer.algorithms.settings import PpoSettings
+
+class Settings(PpoSettings):
+    luck: int = 1
+    rollout_steps: int = 1024
+
+class Fragile(Ppo):
+    settings: Settings
+
+    def learn(self, frame):
+        return super().learn(frame) | {"odds": 1 / self.settings.luck}
+
+class Net(torch.nn.Linear):
+    pass
+"""
 
 
 def test_values_are_yaml_and_may_be_lists():
@@ -32,6 +53,8 @@ def test_values_are_yaml_and_may_be_lists():
         ("--vary algo=matd3,td4", "Choose from: .*maddpg"),
         ("--vary opponent=random,lokahead", "Did you mean 'lookahead'"),
         ("--seeds 1000 --vary pursuers=1,2,3,4,5,6,7,8,9,10,11", "limit is 10,000"),
+        ("--vary algo=matd3,mappo --algo ddpg", "both given one value and varied"),
+        ("--vary algo.actor=mlp,absent:Net", "Cannot import"),
         ("--address head", "not HOST:PORT"),
     ],
 )
@@ -50,37 +73,63 @@ def ask(program, question):
     return answers
 
 
-def working(program):
-    """The Ray workers that are in a trial."""
-    return [
-        process
-        for process, words in ask(program, psutil.Process.cmdline).items()
-        if "run_anywhere" in str(words)
-    ]
+def workers(program):
+    """Its grandchildren: a server forks each trial's process."""
+    children = psutil.Process(program.process.pid).children()
+    return [process for process, parent in ask(program, psutil.Process.parent).items() if parent in children]
 
 
-def test_it_outlives_a_worker_and_a_diverging_setting_and_skips_what_is_finished(start_pe, tmp_path):
-    sweep = ("sweep", "tag", "--algo=matd3", "--out=out", "--jobs=1", *SMALL)
-    first = start_pe(*sweep, "--vary=algo.critic_lr=0.002,0.004,1e30")
-    busy = []
-    first.wait_until(lambda: busy.extend(working(first)) or busy or first.process.poll() is not None)
-    links = [link for own in ask(first, psutil.Process.net_connections).values() for link in own]
-    assert {end.ip.removeprefix("::ffff:") for link in links for end in (link.laddr, link.raddr) if end} - {
-        "::1"
-    } == {"127.0.0.1"}
-    busy[0].kill()
+def test_it_outlives_a_worker_and_a_failing_setting_and_skips_what_is_finished(start_pe, tmp_path):
+    (tmp_path / "mine.py").write_text(MINE)
+    sweep = (
+        "sweep",
+        "tag",
+        "--algo=mine:Fragile",
+        "--set=algo.actor=mine:Net",
+        "--out=out",
+        "--jobs=1",
+        *SMALL,
+    )
+    first = start_pe(*sweep, "--vary=algo.luck=1,2,0")
+    first.wait_until((tmp_path / "out/algo.luck=1/seed_0/checkpoint.safetensors").exists)
+    first.wait_until(lambda: [worker.kill() for worker in workers(first)])
     assert first.finish() == 1
     first.wait_until(lambda: not first.survivors())
-    assert "worker died" in first.output
+    assert "died" in first.output
     result = json.loads(first.stdout)
     assert (result["trained"], len(result["failed"])) == (4, 2)
-    assert all("1e+30" in line and "diverged" in line for line in result["failed"])
-    about = Policy.load(tmp_path / "out/algo.critic_lr=0.004/seed_1/best.safetensors").provenance
-    assert (about["seed"], about["settings"]["critic_lr"]) == (1, 0.004)
+    assert all(
+        "luck=0" in line and "mine.py, line 14: ZeroDivisionError" in line for line in result["failed"]
+    )
+    about = Policy.load(tmp_path / "out/algo.luck=2/seed_1/best.safetensors").provenance
+    assert (about["seed"], about["settings"]["luck"], about["settings"]["actor"]) == (1, 2, "mine:Net")
     assert about["validation"]["updates"] > 0
 
-    again = start_pe(*sweep, "--vary=algo.critic_lr=0.002,0.004").result()
+    again = start_pe(*sweep, "--vary=algo.luck=1,2").result()
     assert (again["trained"], again["settings"]) == (0, result["settings"])
-    mean = again["settings"]["algo.critic_lr=0.004"]["ladder"]["mean"]
+    mean = again["settings"]["algo.luck=2"]["ladder"]["mean"]
     assert f"{mean:.1%} ± " in (tmp_path / "out/table.md").read_text().splitlines()[3]
     assert (tmp_path / "out/curves.png").stat().st_size > 10_000
+
+
+@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM])
+def test_no_worker_outlives_a_study_and_each_saves_first(start_pe, tmp_path, number):
+    program = start_pe("reproduce", "tag", "--out=out", "--seeds=1", "--steps=100000000", "--jobs=2")
+    runs = [tmp_path / "out" / method / "seed_0" for method in ("ddpg", "maddpg")]
+    program.wait_until(lambda: all((run / "curves.csv").exists() for run in runs))
+    assert len(workers(program)) == 2
+    program.process.send_signal(number)
+    program.finish()
+    program.wait_until(lambda: not program.survivors())
+    for run in runs:
+        steps = checkpoint.load(run / "checkpoint.safetensors")["learner"]["steps"]
+        assert steps >= read_curves(run)[-1]["env_steps"]
+
+
+@pytest.mark.parametrize("words", ["sweep tag", "reproduce tag"])
+@pytest.mark.parametrize("name", ["table.md", "study.json"])
+def test_a_folder_with_other_files_is_refused(tmp_path, words, name):
+    (tmp_path / name).write_bytes(b"\xff mine")
+    with pytest.raises(PeError, match="Choose"):
+        CliRunner().invoke(cli, [*words.split(), f"--out={tmp_path}"], catch_exceptions=False)
+    assert [file.read_bytes() for file in tmp_path.iterdir()] == [b"\xff mine"]

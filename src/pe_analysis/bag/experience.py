@@ -7,7 +7,7 @@ from pe_analysis.bag.timeline.streams import TRANSITIONS_TOPIC, Streams
 from pe_core.errors import PeError
 from pe_core.game import Game
 from pe_core.games.pursuit import Pursuit
-from pe_core.policies.policy import contract
+from pe_core.policies.contract import contract
 from pe_core.transitions import Transition
 
 _FREE = {

@@ -46,4 +46,5 @@ def command(
     )
     if reach := result.get("capture_distance"):
         lines[-1] += f" The capture distance was {reach:.3f} m, on average."
+    lines[-1] += "".join(f" {note}" for note in options.missing_notes(result["missing_rungs"]))
     options.show(result, "\n".join(lines), as_json=as_json)

@@ -12,7 +12,7 @@ from pe_bringup import options
 @click.argument("name", metavar="STUDY")
 @click.option("--out", type=click.Path(file_okay=False, path_type=Path), help="[default: runs/study-STUDY]")
 @options.seeds
-@click.option("--steps", type=click.IntRange(min=1), help="Scale each run down to this many steps.")
+@click.option("--steps", type=options.STEPS, help="Scale each run down to this many steps.")
 @click.option("--jobs", type=click.IntRange(1, 256), default=2, show_default=True, help="Runs at a time.")
 @options.overrides
 @options.as_json
@@ -42,15 +42,16 @@ def command(
 
     from pe_core.files import atomic_path
     from pe_core.sim.adapters.rendering import save_approach, save_still
-    from pe_trainer.experiments.report import write_report
-    from pe_trainer.experiments.trials import examples, reproduce
+    from pe_trainer.experiments.executor import execute
+    from pe_trainer.experiments.trials import examples, study_trials
 
-    summary, table = write_report(study, reproduce(study, out, seeds, jobs), out)
+    done = execute(study, study_trials(study, out, seeds, jobs), out, jobs)
+    done.raise_failures()
     game, episodes = examples(study, out)
     with atomic_path(out / "paths.png") as scratch:
         save_still(game, episodes, scratch)
     if game.robots == 2:
         with atomic_path(out / "approach.png") as scratch:
             save_approach(game, episodes[:3], scratch)
-    text = f"{table}\nThe table, the plots and every run are in {out}"
-    options.show({"study": name, "out": str(out), "methods": summary}, text, as_json=as_json)
+    text = f"{done.table}\nThe table, the plots and every run are in {out}"
+    options.show({"study": name, "out": str(out), "methods": done.summary}, text, as_json=as_json)

@@ -52,7 +52,7 @@ def command(
 ) -> None:
     """Train a team in the batched simulator.
 
-    It plays a pool of opponents, or the one given. `--set algo.KEY=VALUE` changes a setting of the learner.
+    It plays a pool of opponents, or the one given. `--set algo.KEY=VALUE` changes a setting of the algorithm.
     """
     from pe_trainer.runs.plan import CONFIG, SIMULATOR, Budget, make_plan, read_config
 
@@ -60,7 +60,6 @@ def command(
     plan = make_plan(
         game, overrides, out if resume else None, source=SIMULATOR, from_bags=bool(bags), **choices
     )
-    plan.first_policy()
     budget = Budget(seconds, steps, plan.settings.episodes)
     if resume and not (seconds or steps) and (out / CONFIG).exists():
         budget = Budget(**read_config(out)["budget"])
@@ -71,16 +70,21 @@ def command(
         raise click.UsageError("A resumed run has its replay buffer already. Leave out --from-bag.")
     records = [_recorded(bag, plan.game, plan.team) for bag in bags]
 
+    from pe_core.policies.players import missing_rungs
     from pe_trainer.runs.training import train
 
+    if (other := plan.game.other_team(plan.team)) and not plan.opponent:
+        for note in options.missing_notes(missing_rungs(plan.game, other)):
+            click.echo(note, err=True)
     result = train(plan, budget, out, resume=resume, records=records)
     if bags:
         result["bag_transitions"] = sum(map(len, records))
-    text = (
-        f"{result['env_steps']:,} steps and {result['updates']:,} updates in {result['seconds']:.1f} s.\n"
-        f"Best in validation: {result['best']['validation/worst']:.1%} against the worst opponent,"
-        f" saved as {result['policy']}"
-    )
+    text = f"{result['env_steps']:,} steps and {result['updates']:,} updates in {result['seconds']:.1f} s.\n"
+    if (worst := result["best"]["validation/worst"]) is None:
+        text += "No validation could finish in that time: lower algo.review_episodes, or raise --seconds."
+        text += f" The policy is saved unscored, as {result['policy']}"
+    else:
+        text += f"Best in validation: {worst:.1%} against the worst opponent, saved as {result['policy']}"
     options.show(result, text, as_json=as_json)
 
 

@@ -18,6 +18,9 @@ from pe_core.transitions import Decision
 class Pilot:
     """Remembers tracks, asks its player for actions, and filters each command."""
 
+    player: Player
+    _controller: Controller
+
     def __init__(self, game: Game, robot: int, player: Player, seed: int = 0) -> None:
         """`robot` is an index into `game.robot_names`."""
         self.game, self.robot, self.seed, self.team = game.for_seed(seed), robot, seed, game.team_of(robot)
@@ -34,8 +37,11 @@ class Pilot:
 
     def swap(self, policy: Policy) -> None:
         """Play `policy` from the next decision on. One that does not fit is refused."""
-        policy.check_fits(self.game, self.team)
-        self._seat(policy)
+        policy, before = policy.fitted(self.game, self.team), self.player
+        if isinstance(before, Policy) and before.network.state_size == policy.network.state_size:
+            self.player = self._controller.actor = policy  # it keeps its memory of the episode
+        else:
+            self._seat(policy)
 
     def step(self, tracks: Mapping[str, Body]) -> tuple[Command, Decision | None]:
         """One tick: the command, and the decision if one was due."""

@@ -12,7 +12,8 @@ import numpy as np
 from pe_core.errors import PeError
 from pe_core.game import Game
 from pe_core.games.registry import check_format, game_from_dict
-from pe_core.policies.policy import MALFORMED, METADATA_KEY, POLICY_FORMAT, _differences, contract
+from pe_core.policies.contract import METADATA_KEY, differences
+from pe_core.policies.policy import MALFORMED, POLICY_FORMAT
 from pe_core.state import Array
 
 MAX_ONNX_BYTES = 256 * 2**20
@@ -52,7 +53,7 @@ class OnnxPolicy:
     exploration = 0.0
 
     def __init__(self, path: Path) -> None:
-        """`game` and `team` are what its metadata names, or else None until `check_fits`."""
+        """`game` and `team` are what its metadata names, or else None until `fitted`."""
         import onnxruntime
 
         self._path = path
@@ -68,19 +69,23 @@ class OnnxPolicy:
         self.game: Game | None = None
         self.team: str | None = None
         self._about: dict[str, Any] = {}
+        self._columns: list[int] = []
         if text := self._session.get_modelmeta().custom_metadata_map.get(METADATA_KEY):
             with self._blamed("has damaged metadata", MALFORMED):
                 self._about = about = json.loads(text)
                 check_format(about["format"], POLICY_FORMAT, str(path))
                 game = game_from_dict(about["game"], str(path), trusted=False)
-                self.check_fits(game, game.check_team(about["team"]), str(path))
+                self.fitted(game, game.check_team(about["team"]), str(path))
 
-    def check_fits(self, game: Game, team: str, name: str = "given") -> None:
+    def fitted(self, game: Game, team: str, name: str = "given", *, any_scale: bool = False) -> "OnnxPolicy":
         """Take up this game, or raise an error that says why it cannot play there."""
-        found = _differences(self._about, contract(game, team)) if self._about else []
+        found = differences(self._about, game, team, any_scale=any_scale) if self._about else []
+        if self._about and not found:
+            self._columns = [game.layout(team).names.index(own) for own in self._about["observation"]]
         if problem := next(iter(found or self._misfits(game, team)), None):
             raise PeError(f"The policy {name} does not fit the {team} of '{game.name}': {problem}.")
         self.game, self.team = game, team
+        return self
 
     def act(self, obs: Array, member: int | None = None) -> Array:
         """Actions for observations, (..., agents, features), or for one `member`, from the initial state."""
@@ -99,7 +104,7 @@ class OnnxPolicy:
         """See `Actor`."""
         members, memory = state
         memory = [np.where(starting.reshape(-1, *[1] * (part.ndim - 1)), 0, part) for part in memory]
-        output, memory = self._outputs(obs, members, memory)
+        output, memory = self._outputs(obs[..., self._columns or slice(None)], members, memory)
         if self.game and output.shape[-1] == self.game.action_space.choices > 1:
             return (output + noise).argmax(-1, keepdims=True).astype(np.float32), (members, memory)
         return output + (0.0 if self.game and self.game.action_space.choices else noise), (members, memory)
@@ -135,7 +140,11 @@ class OnnxPolicy:
             raise PeError(f"{self._path} has an input that is empty, or past {MAX_CALL_VALUES:,} numbers.")
 
     def _misfits(self, game: Game, team: str) -> Iterator[str]:
-        size, features, space = len(game.teams[team]), game.features[team], game.action_space
+        size, features, space = (
+            len(game.teams[team]),
+            len(self._columns) or game.features[team],
+            game.action_space,
+        )
         if self._obs.declared[-1] not in {None, features}:
             yield f"it takes {self._obs.declared[-1]} features, and the game has {features}"
         if self._agents not in {1, size}:

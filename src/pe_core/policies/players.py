@@ -30,22 +30,42 @@ class Script:
 Player = Script | Actor
 
 
-def shipped_path(preset: str, team: str) -> Path:
-    """Where a preset's trained policy for `team` lies, if there is one."""
-    return SHIPPED / f"{preset}.{team}.safetensors"
+def preset_of(game: Game) -> Game | None:
+    """The preset that a game is, or that its class derives from. Of several, the most alike."""
+    if game.name in PRESETS:
+        return PRESETS[game.name]
+    parents = [preset for preset in PRESETS.values() if isinstance(game, type(preset))]
+
+    def likeness(preset: Game) -> int:
+        own = preset.model_fields_set - {"name"}
+        return len(own) if all(getattr(game, key) == getattr(preset, key) for key in own) else -1
+
+    return max(parents, key=likeness, default=None)
+
+
+def shipped_path(game: Game, team: str) -> Path:
+    """Where the trained policy for `team` lies, if there is one."""
+    preset = preset_of(game)
+    return SHIPPED / f"{preset.name if preset else ''}.{team}.safetensors"
+
+
+def missing_rungs(game: Game, team: str) -> dict[str, str]:
+    """The shipped policy and the reason, if `team` has one that cannot be an opponent in this game."""
+    path = shipped_path(game, team)
+    found = Policy.load(path).differences(game, team, any_scale=True) if path.exists() else []
+    return {LEARNED: found[0]} if found else {}
 
 
 def ladder(game: Game, team: str) -> list[str]:
-    """The names of the fixed players of `team`: its scripts, and its shipped policy if that fits."""
-    path = shipped_path(game.name, team)
-    fits = path.exists() and not Policy.load(path).differences(game, team)
+    """The names of the fixed players of `team`: its scripts, and its shipped policy if that can play."""
+    fits = shipped_path(game, team).exists() and not missing_rungs(game, team)
     return [*game.scripts.get(team, ()), *[LEARNED] * fits]
 
 
 def load_policy(source: str | Path, team: str | None = None) -> Policy | OnnxPolicy:
     """A preset's shipped policy, a policy file, an ONNX file, or the best policy of a run folder."""
     if isinstance(source, str) and source in PRESETS:
-        source = shipped_path(source, PRESETS[source].check_team(team))
+        source = shipped_path(PRESETS[source], PRESETS[source].check_team(team))
     elif not Path(source).exists():
         raise unknown("preset, file or run folder", str(source), PRESETS)
     path = Path(source) / BEST_POLICY if Path(source).is_dir() else Path(source)
@@ -55,13 +75,16 @@ def load_policy(source: str | Path, team: str | None = None) -> Policy | OnnxPol
     return policy
 
 
-def load_player(game: Game, team: str, spec: str | None = None) -> Player:
-    """The player that `spec` names, checked against the game; by default the shipped policy."""
+def load_player(game: Game, team: str, spec: str | None = None, *, opponent: bool = False) -> Player:
+    """The player that `spec` names, checked against the game; by default the shipped policy.
+
+    As an `opponent`, which any team but the first is, that plays at whatever speeds the game has.
+    """
     scripts = game.scripts.get(team, ())
     if spec in scripts:
         return Script(spec, scripts.index(spec))
     if spec is None or spec == LEARNED:
-        path = shipped_path(game.name, team)
+        path = shipped_path(game, team)
         if not path.exists():
             raise PeError(
                 f"No trained {team} ships for '{game.name}'. Make one with `pe train`, or name a scripted"
@@ -74,9 +97,8 @@ def load_player(game: Game, team: str, spec: str | None = None) -> Player:
     else:
         choices = [*ladder(game, team), "a policy file", "a run folder", "module:Name"]
         raise unknown(f"{team} player", spec, choices)
-    policy = load_policy(path)
-    policy.check_fits(game, team, name=spec or f"shipped for {game.name}")
-    return policy
+    any_scale = path.parent == SHIPPED and (opponent or team != game.check_team(None))
+    return load_policy(path).fitted(game, team, spec or f"shipped for {game.name}", any_scale=any_scale)
 
 
 def own_team(game: Game, spec: str | None) -> str | None:

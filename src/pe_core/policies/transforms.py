@@ -1,57 +1,54 @@
-"""The fixed change of frame between an observation and an actor's network.
+"""The observation transform: a fixed change of frame ahead of a network. The setting `lens` names one.
 
 Seen along the line of sight to the nearest opponent, situations that differ only by a turn look the
 same, and so are learned once. Plane vectors are handled as complex numbers.
 """
 
-from typing import Literal, get_args
+from typing import Literal
 
 import numpy as np
 
-from pe_core.errors import unknown
-from pe_core.game import Game
 from pe_core.state import Array
+from pe_core.terms import Layout
 
-LensName = Literal["none", "sight"]
+Lens = Literal["none", "sight"]
 
 
-class Lens:
+class Transform:
     """Passes observations and actions through unchanged."""
 
-    distance: int | None = None
-    """Which input is the distance to the nearest opponent, if any is."""
+    def __init__(self, layout: Layout, planar: bool) -> None:
+        """`planar` says whether actions are vectors in the frame of the observation's."""
 
-    def __init__(self, game: Game, team: str) -> None:
-        """`size` is the number of inputs that the network gets."""
-        self.size = game.features[team]
+    @staticmethod
+    def input_names(layout: Layout) -> list[str]:
+        """One for each number that the network gets."""
+        return layout.names
 
-    def look(self, obs: Array) -> tuple[Array, Array]:
-        """The network's inputs, and the frame that the other two methods take."""
+    def to_inputs(self, obs: Array) -> tuple[Array, Array]:
+        """The network's inputs, and the frame that `to_action` takes."""
         return obs, obs[..., :0]
 
     def to_action(self, output: Array, frame: Array) -> Array:  # noqa: ARG002
         """The game's action for a network's output."""
         return output
 
-    def to_output(self, action: Array, frame: Array) -> Array:  # noqa: ARG002
-        """The network's output for a game's action."""
-        return action
 
+class SightTransform(Transform):
+    """Turns every vector into the frame of the line of sight, which is the layout's `axis`."""
 
-class SightLens(Lens):
-    """Turns every vector into the frame of the line of sight."""
+    def __init__(self, layout: Layout, planar: bool) -> None:
+        self._vectors, self._axis = len(layout.vectors), layout.vectors.index(layout.axis)
+        self._planar = planar
 
-    def __init__(self, game: Game, team: str) -> None:
-        """The layout must have the vector that its `axis` names."""
-        layout = game.layout(team)
-        self._vectors = len(layout.vectors)
-        self._axis = layout.vectors.index(layout.axis)
-        self._turns_actions = game.action_space.planar
-        self.distance = 2 * self._vectors + self._axis
-        self.size = game.features[team] + self._vectors + 3
-
-    def look(self, obs: Array) -> tuple[Array, Array]:
+    @staticmethod
+    def input_names(layout: Layout) -> list[str]:
         """The turned vectors, their lengths, the scalars, and the line of sight's own direction."""
+        turned, lengths = layout.names[: 2 * len(layout.vectors)], [f"{v}.length" for v in layout.vectors]
+        sight = [f"{part}({layout.axis})" for part in ("cos", "sin", "angle")]
+        return [*turned, *lengths, *layout.scalars, *sight]
+
+    def to_inputs(self, obs: Array) -> tuple[Array, Array]:
         vectors = _complex(obs[..., : 2 * self._vectors])
         angle = np.angle(vectors[..., self._axis, None])
         sight = _complex(np.concatenate([np.cos(angle), np.sin(angle)], axis=-1))
@@ -61,18 +58,12 @@ class SightLens(Lens):
 
     def to_action(self, output: Array, frame: Array) -> Array:
         """A vector action is turned back."""
-        return _real(_complex(output) * frame) if self._turns_actions else output
-
-    def to_output(self, action: Array, frame: Array) -> Array:
-        """A vector action is turned into the line of sight."""
-        return self.to_action(action, frame.conj())
+        if not self._planar:
+            return output
+        return np.concatenate([_real(_complex(output[..., :2]) * frame), output[..., 2:]], axis=-1)
 
 
-def make_lens(name: LensName, game: Game, team: str) -> Lens:
-    """The lens of that name."""
-    if name not in get_args(LensName):
-        raise unknown("lens", name, get_args(LensName))
-    return SightLens(game, team) if name == "sight" else Lens(game, team)
+TRANSFORMS: dict[str, type[Transform]] = {"none": Transform, "sight": SightTransform}
 
 
 def _complex(pairs: Array) -> Array:

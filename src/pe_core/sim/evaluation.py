@@ -10,7 +10,7 @@ from pe_core.game import Game
 from pe_core.play.match import has_fixed_start
 from pe_core.play.scores import Scores
 from pe_core.policies.actor import Controller
-from pe_core.policies.players import Player, Script, ladder, load_player, own_team
+from pe_core.policies.players import Player, Script, ladder, load_player, missing_rungs, own_team
 from pe_core.sim.env import Env
 from pe_core.state import Array
 
@@ -88,7 +88,7 @@ def evaluate(
 ) -> dict[str, Any]:
     """Score a policy against one opponent, or the whole ladder with the worst rung as the headline.
 
-    `contacts` is the total over all rungs.
+    `contacts` is the total over all rungs. `missing_rungs` says why a rung could not play, if one could not.
     """
     team = game.check_team(team or own_team(game, policy))
     player, other = load_player(game, team, policy), game.other_team(team)
@@ -96,7 +96,7 @@ def evaluate(
     game.check_opponent(opponent)
     if other is not None:
         names = [opponent] if opponent else ladder(game, other)
-        opponents = {name: load_player(game, other, name) for name in names}
+        opponents = {name: load_player(game, other, name, opponent=True) for name in names}
     if not opponents:
         raise PeError(f"'{game.name}' has no fixed {other} to play against. Name one with --opponent.")
     rungs = {
@@ -105,4 +105,5 @@ def evaluate(
     worst = min(rungs, key=lambda name: (rungs[name]["success_rate"], -(rungs[name]["mean_success_s"] or 0)))
     contacts = sum(rung["contacts"] for rung in rungs.values())
     about = {"game": game.name, "team": team, "policy": policy or "learned", "opponent": worst, "seed": seed}
-    return {**about, **rungs[worst], "contacts": contacts, "rungs": rungs}
+    missing = missing_rungs(game, other) if other and not opponent else {}
+    return {**about, **rungs[worst], "contacts": contacts, "rungs": rungs, "missing_rungs": missing}

@@ -12,7 +12,7 @@ LEAST_SHARE_S = 250e-6
 
 
 def core_count() -> int:
-    """Those that this process may use. joblib, Ray and users lower it with `OMP_NUM_THREADS`."""
+    """Those that this process may use. Sweeps, Ray and users lower it with `OMP_NUM_THREADS`."""
     allowed, limit = len(os.sched_getaffinity(0)), os.environ.get("OMP_NUM_THREADS", "")
     return max(1, min(allowed, int(limit))) if limit.isdecimal() else allowed
 

@@ -1,93 +1,104 @@
-"""The Q-learner: double DQN, and its form that a predictor of the immediate reward guides."""
+"""Double DQN, and its form that a predictor of the immediate reward guides."""
 
 from copy import deepcopy
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor
 
-from pe_core.policies.policy import Policy
-from pe_core.state import Array
-from pe_trainer.algorithms.learner import Experience
-from pe_trainer.algorithms.off_policy import OffPolicy
+from pe_trainer.algorithms.off_policy import Batch, OffPolicy
 from pe_trainer.algorithms.settings import QSettings
-from pe_trainer.models.ensemble import Stack
+from pe_trainer.models.base import Blueprint, Model
+from pe_trainer.models.ensemble import polyak_update
+from pe_trainer.models.mlp import Guided
+from pe_trainer.storage.returns import Frame, Samples
 
 
-class QLearner(OffPolicy):
+class DoubleDqn(OffPolicy):
     """The actor is the Q-network: each agent picks from its own values."""
 
     settings: QSettings
 
-    def _build(self) -> None:
-        super()._build()
-        self._target = self.parts["target"] = deepcopy(self.actor)
-        if self.settings.guide_updates:
-            self.guide = super()._draw_actor()
-            self._guide_optimiser = self.optimiser("guide", self.guide, self.settings.critic_lr)
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self.actor.shift_outputs(self.settings.first_q)
 
-    def _draw_actor(self) -> Stack:
-        actor = super()._draw_actor()
-        actor.tensors[-1].data += self.settings.first_q
-        return actor
+    def build(self) -> None:
+        super().build()
+        self.actor_optimiser = self.optimiser(self.q_network, self.settings.actor_lr)
+        self.target_actor = deepcopy(self.actor)
 
-    def policy(self, **about: Any) -> Policy:
-        """With the guide's networks after the Q-networks, if there is a guide."""
-        policy = super().policy(**about)
-        if not self.settings.guide_updates:
-            return policy
-        layers = [
-            (np.concatenate([own[0], guide[0]]), np.concatenate([own[1], guide[1]]))
-            for own, guide in zip(policy.layers, self.guide.arrays(), strict=True)
-        ]
-        return replace(policy, layers=layers, head="guided")
+    @property
+    def q_network(self) -> torch.nn.Module:
+        return self.actor
 
-    def explore(self, obs: Array) -> Array:
+    def q(self, actor: Model, inputs: Tensor) -> Tensor:
+        return actor(inputs)
+
+    def explore(self, raw: Tensor, inputs: Tensor) -> Tensor:  # noqa: ARG002
         """Random while the buffer is first filled, and then greedy with a chance that rises to 1."""
-        settings, greedy = self.settings, self.policy().act(obs)
+        settings, shape = self.settings, (*raw.shape[:-1], 1)
         chance = settings.first_greed + (1.0 - settings.first_greed) * self.progress / settings.greedy_from
-        if self.updates == 0:
-            chance = 0.0
-        drawn = self.random.integers(self.game.action_space.choices, size=greedy.shape)
-        return np.where(self.random.random(greedy.shape) < chance, greedy, drawn).astype(np.float32)
+        greedy = self.tensor(torch.rand(shape) < (chance if self.updates else 0.0))
+        picks = raw.argmax(-1, keepdim=True).where(greedy, self.tensor(torch.randint(raw.shape[-1], shape)))
+        return torch.zeros_like(raw).scatter_(-1, picks, 1.0)
 
-    def remember(self, experience: Experience, progress: float = 0.0) -> None:
-        """The guide learns from the transitions that first fill the buffer."""
-        if self.replay.added <= self.settings.warmup_steps and self.settings.guide_updates:
-            frame = self.frame(experience)
-            self._lessons.append((frame.inputs, np.concatenate([frame.outputs, frame.reward[..., None]], -1)))
-        super().remember(experience, progress)
-
-    def update(self, rows: Tensor, weights: Tensor | float, losses: dict[str, Tensor]) -> Tensor:
-        if self._lessons:
-            self._fit_guide()
+    def update(self, batch: Batch) -> dict[str, Tensor]:
         if self.updates % self.settings.copy_every == 0:
-            self._target.follow(self.actor, 1.0)
-        losses["critic_loss"], losses["summed_q"], errors = self.graphs(self._fit_q, rows, weights)
-        self.updates += 1
-        return errors
-
-    def _fit_q(self, rows: Tensor, weights: Tensor | float) -> tuple[Tensor, ...]:
-        """Returns the loss, the team's mean summed Q and the squared TD errors."""
-        inputs, chosen, reward, next_inputs, discount = self.unpack(rows)
-        q = (self.raw_outputs(inputs) * chosen).sum(-1)
-        errors = (q - self.target(reward, next_inputs, discount)).square().T
-        loss = self.descend((errors * weights).mean(), self._actor_optimiser)
-        return loss, q.detach().sum(1).mean(), errors.detach()
+            polyak_update(self.target_actor, self.actor, 1.0)
+        return self.graphs(self._fit_q, *batch)
 
     @torch.no_grad()
-    def target(self, reward: Tensor, next_inputs: Tensor, discount: Tensor) -> Tensor:
+    def target(self, batch: Batch) -> Tensor:
         """(batch, agents): r + discount * the target network's value of the Q-network's best move."""
-        best = self.raw_outputs(next_inputs).argmax(-1, keepdim=True)
-        return reward + discount * self.raw_outputs(next_inputs, self._target).gather(-1, best)[..., 0]
+        best = self.q(self.actor, batch.next_inputs).argmax(-1, keepdim=True)
+        value = self.q(self.target_actor, batch.next_inputs).gather(-1, best)[..., 0]
+        return batch.reward + batch.discount * value
 
-    def _fit_guide(self) -> None:
-        inputs, outcomes = (self.tensor(np.concatenate(part)) for part in zip(*self._lessons, strict=True))
-        self._lessons = []
+    def _fit_q(self, *parts: Any) -> dict[str, Tensor]:
+        batch = Batch(*parts)
+        q = (self.q(self.actor, batch.inputs) * batch.outputs).sum(-1)
+        errors = (q - self.target(batch)).square().T
+        loss = self.actor_optimiser.minimise((errors * batch.weights).mean())
+        return {"critic_loss": loss, "summed_q": q.detach().sum(1).mean(), "errors": errors.detach()}
+
+
+class GuidedDqn(DoubleDqn):
+    """The guide learns once, from the transitions that first fill the buffer."""
+
+    actor: Guided
+
+    def blueprint(self) -> Blueprint:
+        return replace(super().blueprint(), actor=Guided.architecture)
+
+    def build(self) -> None:
+        super().build()
+        self.guide_optimiser = self.optimiser(self.actor.guide, self.settings.critic_lr)
+        self.guide_samples = Samples(self.device)
+
+    @property
+    def q_network(self) -> torch.nn.Module:
+        return self.actor.net
+
+    def q(self, actor: Model, inputs: Tensor) -> Tensor:
+        return actor.reactive(inputs)
+
+    def remember(self, frame: Frame) -> None:
+        if self.replay.added <= self.settings.warmup_steps:
+            self.guide_samples.append(frame[:3])
+        super().remember(frame)
+
+    def update(self, batch: Batch) -> dict[str, Tensor]:
+        if self.guide_samples:
+            self._fit_guide(*self.guide_samples.joined())
+            self.guide_samples.clear()
+        return super().update(batch)
+
+    def _fit_guide(self, inputs: Tensor, chosen: Tensor, reward: Tensor) -> None:
         for _ in range(self.settings.guide_updates):
-            rows = torch.randint(len(inputs), (self.settings.batch,), generator=self.generator)
-            chosen, reward = outcomes[rows, :, :-1], outcomes[rows, :, -1]
-            expected = (self.raw_outputs(inputs[rows], self.guide) * chosen).sum(-1)
-            self.descend((expected - reward).square().mean(), self._guide_optimiser)
+            if self.out_of_time():
+                return
+            rows = torch.randint(len(inputs), (self.settings.batch,))
+            expected = (self.actor.expected_rewards(inputs[rows]) * chosen[rows]).sum(-1)
+            self.guide_optimiser.minimise((expected - reward[rows]).square().mean())

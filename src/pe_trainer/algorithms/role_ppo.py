@@ -1,16 +1,16 @@
 """PPO with one policy for each role and an adaptive KL penalty: `ippo`, and `balanced-ppo`."""
 
 import math
-from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from pe_core.state import Array
-from pe_trainer.algorithms.ppo import Ppo
+from pe_trainer.algorithms.ppo import Ppo, approx_kl
 from pe_trainer.algorithms.settings import RolePpoSettings
-from pe_trainer.models.ensemble import Stack
+from pe_trainer.models.base import tie_copies
+from pe_trainer.models.ensemble import EnsembleMlp
 from pe_trainer.storage.returns import Frame
 
 KL_TOLERANCE = 1.5
@@ -31,54 +31,53 @@ class RolePpo(Ppo):
     """Each agent has its own copy of its role's networks, and the copies share their gradients."""
 
     settings: RolePpoSettings
-    may_share = False
 
-    def _build(self) -> None:
-        super()._build()  # the critic is the role head
-        numbers = self.game.role_numbers(self.team)
-        self._members = self.tensor(np.eye(max(numbers) + 1, dtype=np.float32)[numbers])
-        _tie(self.actor, self._members)
-        _tie(self.critic, self._members)
-        if self.settings.staged:
-            self.common = self.network(1, (self.lens.size, *self.settings.critic_hidden, 1))
-            self._common_optimiser = self.optimiser("common", self.common, self.settings.critic_lr)
-        self.penalties = self.tensor(np.ones(max(numbers) + 1, np.float32))
-        self.swings = -1 if self.settings.staged else 0
+    def build(self) -> None:
+        settings, numbers = self.settings, self.game.role_numbers(self.team)
+        self._members = self.tensor(torch.eye(max(numbers) + 1)[numbers])
+        self.actor.tie(self._members)
+        super().build()  # the critic is the role head
+        tie_copies(self.critic, self._members)
+        if settings.staged:
+            sizes = (self.width, *settings.critic_hidden, 1)
+            self.common = EnsembleMlp(1, sizes, self.actor.blueprint.dtype).to(self.device)
+            self.common_optimiser = self.optimiser(self.common, settings.critic_lr)
+        self.penalties = self.tensor(torch.ones(max(numbers) + 1))
+        self.swings = -1 if settings.staged else 0
         """The iterations of stage two so far; -1 in stage one."""
-        self._returns: list[float] = []
-        self._common = np.array([not term.role for term in self.game.rewards])
+        self.returns = np.zeros(0)
+        self._is_common = self.tensor([not term.role for term in self.game.rewards])
 
-    def rewards(self, terms: Array) -> Array:
+    def rewards(self, terms: Tensor) -> Tensor:
         """In stage one, the common part alone."""
-        return super().rewards(terms * self._common if self.swings < 0 else terms)
+        return super().rewards(terms * self._is_common if self.swings < 0 else terms)
 
-    def _value(self, inputs: Tensor) -> Tensor:
-        value = super()._value(inputs)
-        return (
-            value + self.common(inputs.flatten(0, 1)[None]).view_as(value) if self.settings.staged else value
-        )
+    def value(self, seen: Tensor) -> Tensor:
+        value = super().value(seen)
+        return value + self.common(seen.flatten(0, 1)[None]).view_as(value) if self.settings.staged else value
 
-    def _descend_value(self, loss: Tensor) -> Tensor:
+    def _fit_critic(self, seen: Tensor, returns: Tensor) -> Tensor:
         """The role head is frozen in stage one."""
-        if self.settings.staged:
-            self.descend(loss, self._common_optimiser, again=self.swings >= 0)
-        return super()._descend_value(loss) if self.swings >= 0 else loss.detach()
+        if not self.settings.staged:
+            return super()._fit_critic(seen, returns)
+        loss = (self.value(seen) - returns).square().mean()
+        return self.common_optimiser.minimise(loss, *[self.critic_optimiser] * (self.swings >= 0))
 
-    def _gain(self, log_ratio: Tensor, advantage: Tensor) -> Tensor:
-        return log_ratio.exp() * advantage - (self._members @ self.penalties) * _divergence(log_ratio)
+    def surrogate(self, log_ratio: Tensor, advantage: Tensor) -> Tensor:
+        return log_ratio.exp() * advantage - (self._members @ self.penalties) * approx_kl(log_ratio)
 
     @torch.no_grad()
-    def _adapt(self, rollout: Frame, inputs: Tensor, outputs: Tensor, before: Tensor) -> dict[str, Tensor]:
+    def after_iteration(self, rollout: Frame) -> dict[str, Tensor]:
         """Double or halve each role's penalty if its KL missed its target, and see if stage one is over."""
-        settings = self.settings
-        moved = _divergence(self._log_density(self.raw_outputs(inputs), outputs) - before).mean(0)
+        settings, raw = self.settings, self.actor.unroll(rollout.inputs, rollout.follows)
+        moved = approx_kl(self.log_prob(raw, rollout.outputs) - rollout.log_prob).mean((0, 1))  # type: ignore[operator]
         moved = moved @ self._members / self._members.sum(0)
         swing = (settings.swing, settings.swing_period, max(self.swings, 0), self.progress, len(moved))
         target = self.tensor(pendulum(settings.kl_target, *swing)).float()
         if self.updates > settings.critic_lead:
             doublings = (moved > KL_TOLERANCE * target).float() - (moved < target / KL_TOLERANCE).float()
             self.penalties.mul_(2**doublings).clamp_(*PENALTY_RANGE)
-        self._returns = [*self._returns, float(rollout.reward.mean())][-2 * settings.level_window :]
+        self.returns = np.append(self.returns, float(rollout.reward.mean()))[-2 * settings.level_window :]
         if self.swings >= 0 or self._levelled() or self.progress >= settings.last_stage_one:
             self.swings += 1
             if self.swings == 0:
@@ -87,28 +86,7 @@ class RolePpo(Ppo):
         return {f"kl_{role}": kl for role, kl in roles} | {"stage": torch.tensor(1 + (self.swings >= 0))}
 
     def _levelled(self) -> bool:
-        if len(self._returns) < 2 * self.settings.level_window:
+        if len(self.returns) < 2 * self.settings.level_window:
             return False
-        earlier, later = np.reshape(self._returns, (2, -1)).mean(1)
+        earlier, later = np.reshape(self.returns, (2, -1)).mean(1)
         return bool(later - earlier < LEVEL_GAIN * abs(earlier))
-
-    def state_dict(self) -> dict[str, Any]:
-        return super().state_dict() | {"roles": (self.penalties, self.swings, self._returns)}
-
-    def load_state_dict(self, state: dict[str, Any]) -> None:
-        super().load_state_dict(state)
-        penalties, self.swings, self._returns = state["roles"]
-        self.penalties = self.tensor(penalties)
-
-
-def _divergence(log_ratio: Tensor) -> Tensor:
-    """Its mean over the old policy's actions is the KL divergence from that policy."""
-    return log_ratio.exp() - 1.0 - log_ratio
-
-
-def _tie(network: Stack, members: Tensor) -> None:
-    """Keep the copies of each role equal. `members` is (copies, roles)."""
-    same = members @ members.T
-    for tensor in network.tensors:
-        tensor.data.copy_(tensor.data[same.argmax(1)])
-        tensor.register_hook(lambda gradient: (same @ gradient.flatten(1)).view_as(gradient))

@@ -1,119 +1,125 @@
-"""Runs trials on Ray: on this machine alone, or on a cluster."""
+"""Runs the trials of a sweep or a study, and reports on those that finish."""
 
-import logging
+import multiprocessing
 import os
-import site
-import socket
+import signal
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, redirect_stdout
-from importlib.util import find_spec
+import threading
+import time
+from collections import deque
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing
+from dataclasses import replace
+from multiprocessing.connection import Connection, wait
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import Any
-from urllib.parse import urlsplit
+from typing import Any, NamedTuple
 
 from tqdm import tqdm
 
-from pe_core.errors import PeError
-from pe_trainer.experiments import sweep
-from pe_trainer.experiments.trials import Trial
+from pe_core.errors import EXPECTED, PeError
+from pe_core.sim.thread_pool import core_count
+from pe_trainer import SAVING_S
+from pe_trainer.experiments import cluster
+from pe_trainer.experiments.report import write_report
+from pe_trainer.experiments.studies import Study
+from pe_trainer.experiments.trials import Trial, claim_study
 
 RETRIES = 3
 """How often a trial is started again after its worker or node is lost."""
 
-_CONNECT_S = 5.0
-_OBJECT_STORE_BYTES = 256 * 2**20
+
+class Outcome(NamedTuple):
+    """The figures and the table leave out a method if any of its trials failed."""
+
+    summary: dict[str, Any]
+    table: str
+    trained: int
+    failures: list[str]
+
+    def raise_failures(self) -> None:
+        if self.failures:
+            head = f"{len(self.failures)} runs failed; the table leaves out their settings."
+            raise PeError("\n  ".join([head, *self.failures]))
 
 
-def check_reachable(address: str | None) -> None:
-    """Refuse now what Ray would retry for minutes."""
-    if not find_spec("ray"):
-        raise PeError('This needs Ray. Install the extra `sweep`: pip install ".[sweep]".')
-    if address is None:
-        return
-    try:
-        parts = urlsplit(f"//{address}")
-        if not (parts.hostname and parts.port) or parts.path:
-            raise ValueError("it is not HOST:PORT")
-        socket.create_connection((parts.hostname, parts.port), _CONNECT_S).close()
-    except (OSError, ValueError) as error:
-        raise PeError(f"Cannot reach a Ray cluster at {address}: {error}.") from None
-
-
-def run_trials(trials: Sequence[Trial], address: str | None, jobs: int | None) -> list[str]:
-    """Run each trial, and keep its files as it ends. Returns a line for each that failed."""
-    failures = []
-    with _connection(address) if address else _own_node(min(jobs or os.cpu_count() or 1, len(trials))):
-        import ray
-
-        task = ray.remote(num_cpus=1, max_retries=RETRIES)(sweep.run_anywhere)
-        gpus = [int(trial.plan.settings.device == "cuda") for trial in trials]
-        if any(gpus) and not ray.cluster_resources().get("GPU"):
-            raise PeError("The device cuda needs a Ray node with a GPU, and there is none.")
-        pending = {
-            task.options(num_gpus=count).remote(trial): trial
-            for trial, count in zip(trials, gpus, strict=True)
-        }
-        for _ in tqdm(trials, desc="sweep", unit="run"):
-            (done,), _rest = ray.wait(list(pending))
-            trial = pending.pop(done)
-            try:
-                files = ray.get(done)
-            except ray.exceptions.RayError as error:
-                files = PeError(repr(getattr(error, "cause", error)))
-            if isinstance(files, PeError):
-                failures.append(f"{trial.folder}: {files}")
-            else:
-                sweep.keep(trial, files)
-    return failures
-
-
-@contextmanager
-def _connection(address: str, **options: Any) -> Iterator[None]:
-    import ray
-
-    with redirect_stdout(sys.stderr), ExitStack() as stack:  # Ray prints its news of lost workers
-        stack.callback(ray.shutdown)
-        try:
-            ray.init(address, logging_level=logging.ERROR, log_to_driver=False, **options)
-        except Exception as error:  # noqa: BLE001 - Ray raises this very class
-            raise PeError(f"Cannot start Ray ({address}): {error}") from None
-        yield
-
-
-@contextmanager
-def _own_node(cpus: int) -> Iterator[None]:
-    sizes = {"num_cpus": cpus, "object_store_memory": _OBJECT_STORE_BYTES}
-    with (
-        private_environment() as scratch,
-        _connection("local", include_dashboard=False, _temp_dir=scratch, **sizes),
-    ):
-        yield
-
-
-@contextmanager
-def private_environment() -> Iterator[str]:
-    """A Ray that is first imported in here listens on loopback alone, and calls no other host.
-
-    Even with usage reports off, Ray asks the clouds' metadata services where it runs, unless its home
-    folder holds a cluster config. So it gets a scratch home with an empty one. Yields that folder.
-    """
-    before = dict(os.environ)
-    # Ray puts its sockets here, and their paths may not be long.
-    with TemporaryDirectory(prefix="pe-ray-", dir="/tmp", ignore_cleanup_errors=True) as scratch:
-        Path(scratch, "ray_bootstrap_config.yaml").write_text("{}")
-        os.environ.setdefault("XDG_CACHE_HOME", str(Path.home() / ".cache"))
-        os.environ.update(
-            HOME=scratch,
-            TMPDIR=scratch,  # so that a killed trial leaves nothing
-            PYTHONUSERBASE=site.getuserbase(),
-            RAY_AUTH_MODE="token",
-            RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0",  # on any system, Ray's switch for loopback
-            RAY_USAGE_STATS_ENABLED="0",
+def execute(
+    study: Study,
+    trials: Mapping[str, Sequence[Trial]],
+    out: Path,
+    jobs: int | None,
+    address: str | None = None,
+) -> Outcome:
+    """Run the unfinished trials, seed by seed: `jobs` at a time here, or on the cluster at `address`."""
+    due = [trial for own in zip(*trials.values(), strict=True) for trial in own if not trial.finished]
+    if address:
+        cluster.check_reachable(address)
+    with ExitStack() as held:
+        held.callback(claim_study(out, study).release)
+        ends = (
+            cluster.run_on_cluster(due, address, RETRIES) if address else _run_here(due, jobs or core_count())
         )
-        try:
-            yield scratch
-        finally:
-            os.environ.clear()
-            os.environ.update(before)
+        bar = tqdm(held.enter_context(closing(ends)), desc=study.game, total=len(due), unit="run")  # type: ignore[type-var]
+        failures = [f"{trial.folder}: {failure}" for trial, failure in bar if failure]
+        whole = {label: own for label, own in trials.items() if all(trial.finished for trial in own)}
+        results = [trial.result() | {"method": label} for label, own in whole.items() for trial in own]
+        reported = replace(study, published={label: study.published.get(label, "") for label in whole})
+        summary, table = write_report(reported, results, out) if results else ({}, "")
+    return Outcome(summary, table, len(due) - len(failures), failures)
+
+
+def _run_here(trials: Sequence[Trial], jobs: int) -> Iterator[tuple[Trial, str | None]]:
+    """Each trial as it ends, with what went wrong. Each has its own process, so a crash loses no other."""
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload([__name__])
+    threads = max(core_count() // min(jobs, len(trials) or 1), 1)
+    waiting, running = deque((trial, RETRIES) for trial in trials), dict[Any, Any]()
+    try:
+        while waiting or running:
+            while waiting and len(running) < jobs:
+                (trial, retries), (answer, end) = waiting.popleft(), context.Pipe(duplex=False)
+                with end:
+                    worker = context.Process(target=_work, args=(trial, threads, end))
+                    worker.start()
+                running[answer] = worker, trial, retries
+            for answer in wait(list(running)):  # type: ignore[assignment]
+                worker, trial, retries = running[answer]
+                with answer:
+                    try:
+                        yield trial, answer.recv()
+                    except EOFError:
+                        if retries:
+                            tqdm.write(f"The worker of {trial.folder} died, and another goes on.", sys.stderr)
+                            waiting.appendleft((trial, retries - 1))
+                        else:
+                            yield trial, f"its worker died {RETRIES + 1} times."
+                worker.join()
+                del running[answer]
+    finally:
+        for worker, *_ in running.values():
+            worker.terminate()
+        for worker, *_ in running.values():
+            worker.join(SAVING_S)
+            worker.kill()
+
+
+def _work(trial: Trial, threads: int, answer: Connection) -> None:
+    """Its parent passes Ctrl-C on as SIGTERM, on which a run saves its checkpoint."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    os.environ["OMP_NUM_THREADS"] = str(threads)
+    tqdm.set_lock(
+        threading.RLock()
+    )  # its own is a semaphore, which a process that is killed would leave behind
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+    try:
+        trial.run()
+    except EXPECTED as error:
+        answer.send(str(error) or repr(error))
+    else:
+        answer.send(None)
+
+
+def _end_with_parent() -> None:
+    multiprocessing.parent_process().join()  # type: ignore[union-attr]
+    os.kill(os.getpid(), signal.SIGTERM)
+    time.sleep(SAVING_S)
+    os._exit(1)

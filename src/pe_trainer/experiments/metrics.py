@@ -10,12 +10,12 @@ import torch
 
 from pe_core.state import Array
 from pe_trainer.algorithms.actor_critic import ActorCritic
-from pe_trainer.algorithms.registry import make_learner
-from pe_trainer.runs.collector import Practice
+from pe_trainer.algorithms.learner import Learner
+from pe_trainer.runs.collector import Collector
 from pe_trainer.runs.folder import CHECKPOINT, read_curves
 from pe_trainer.runs.plan import Plan
 from pe_trainer.storage import checkpoint
-from pe_trainer.storage.returns import Frame, advantages
+from pe_trainer.storage.returns import Rollout, advantages
 
 SETTLED_BAND = 0.2
 """A curve has settled once it stays this near its final level, as a share of its range."""
@@ -53,30 +53,30 @@ def settled_at(episodes: Array, values: Array) -> float | None:
 def overestimate(evidence: Evidence) -> float | None:
     """The critics' mean Q less the discounted return that follows, without noise or a time limit."""
     plan = replace(evidence.plan, game=evidence.plan.game.replace(time_limit_s=3600))
-    learner, practice = make_learner(plan.game, plan.team, plan.settings, plan.seed), Practice(plan)
-    if not isinstance(learner, ActorCritic):
+    quiet = plan.settings.model_copy(update={"exploration": 0.0})
+    collector, learner = Collector(plan), Learner(plan.game, plan.team, plan.algo, quiet, plan.seed)
+    if not isinstance(algorithm := learner.algorithm, ActorCritic):
         return None
     state = checkpoint.load(evidence.folder / CHECKPOINT)
     learner.load_state_dict(state["learner"])
-    practice.load_state_dict(state["practice"])
-    learner.settings = learner.settings.replace(exploration=1e-9)
-    if practice.pool and practice.pool.rival:
-        practice.pool.rival.pace = 0.0
-    horizon = round(HORIZONS / (1.0 - plan.settings.gamma))
-    frames = [learner.frame(practice.collect(learner, 1.0)[0]) for _ in range(2 * horizon)]
-    rollout = Frame(*map(np.stack, zip(*frames, strict=True)))
-    nothing = np.zeros_like(rollout.reward)
+    collector.load_state_dict(state["collector"])
+    if collector.rival:
+        collector.rival.algorithm.pace = 0.0
+    horizon, frames = round(HORIZONS / (1.0 - plan.settings.gamma)), Rollout(algorithm.device)
+    frames += [learner.frame(collector.collect(learner, 1.0)[0]) for _ in range(2 * horizon)]
+    rollout = frames.stacked()
+    nothing = torch.zeros_like(rollout.reward)
     returns = advantages(rollout, nothing, nothing, 1.0)[:horizon]
     with torch.no_grad():
-        seen = (learner.tensor(part[:horizon]).flatten(0, 1) for part in (rollout.inputs, rollout.outputs))
-        return float(learner.q(learner.critic, *seen).mean()) - float(returns.mean())
+        seen = algorithm.in_team_order(*(part[:horizon].flatten(0, 1) for part in rollout[:2]))
+        return float(algorithm.critic(torch.cat(seen, dim=-1)).mean() - returns.mean())
 
 
 def _final(values: Array) -> float:
     return float(values[-max(len(values) // 5, 1) :].mean())
 
 
-class Figure(NamedTuple):
+class Metric(NamedTuple):
     """A column of a study's table. A run may lack it."""
 
     title: str
@@ -84,15 +84,15 @@ class Figure(NamedTuple):
     measure: Callable[[Evidence], float | None]
 
 
-FIGURES = {
-    "episodes": Figure("Episodes", 0, lambda run: run.result["episodes"]),
-    "return": Figure("Final return", 2, lambda run: run.final("reward/total")),
-    "settled": Figure("Converged by episode", 0, lambda run: settled_at(*run.curve("reward/total"))),
-    "target_q": Figure("Target Q", 2, lambda run: run.final("loss/target_q")),
-    "overestimate": Figure("Q less return", 2, overestimate),
-    "in_band": Figure("Time in band (%)", 1, lambda run: 100 * run.result["ladder"]["share_in_band"]),
-    "breaches": Figure("Breached (%)", 0, lambda run: 100 * run.result["ladder"]["breach_rate"]),
-    "capture_s": Figure("Time to capture (s)", 1, lambda run: run.result["ladder"]["mean_success_s"]),
-    "steps": Figure("Steps per episode", 1, lambda run: run.final("train/steps")),
-    "summed_q": Figure("Summed Q", 2, lambda run: run.final("loss/summed_q")),
+METRICS = {
+    "episodes": Metric("Episodes", 0, lambda run: run.result["episodes"]),
+    "return": Metric("Final return", 2, lambda run: run.final("reward/total")),
+    "settled": Metric("Converged by episode", 0, lambda run: settled_at(*run.curve("reward/total"))),
+    "target_q": Metric("Target Q", 2, lambda run: run.final("loss/target_q")),
+    "overestimate": Metric("Q less return", 2, overestimate),
+    "in_band": Metric("Time in band (%)", 1, lambda run: 100 * run.result["ladder"]["share_in_band"]),
+    "breaches": Metric("Breached (%)", 0, lambda run: 100 * run.result["ladder"]["breach_rate"]),
+    "capture_s": Metric("Time to capture (s)", 1, lambda run: run.result["ladder"]["mean_success_s"]),
+    "steps": Metric("Steps per episode", 1, lambda run: run.final("train/steps")),
+    "summed_q": Metric("Summed Q", 2, lambda run: run.final("loss/summed_q")),
 }

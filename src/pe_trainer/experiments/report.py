@@ -12,7 +12,7 @@ from scipy import stats
 from pe_core.files import atomic_path, write_atomic
 from pe_core.games.registry import load_game
 from pe_core.state import Array
-from pe_trainer.experiments.metrics import FIGURES
+from pe_trainer.experiments.metrics import METRICS
 from pe_trainer.experiments.studies import Study
 from pe_trainer.runs.folder import read_curves
 
@@ -32,17 +32,17 @@ def mean_and_margin(values: Array | Sequence[float]) -> tuple[Array, Array]:
 def write_report(study: Study, results: list[dict[str, Any]], out: Path) -> tuple[dict[str, Any], str]:
     """Write `table.md` and `curves.png`. Returns the figures by method, and the table."""
     by_method = {method: [r for r in results if r["method"] == method] for method in study.published}
-    summary = {method: _summarise(trials, study.figures) for method, trials in by_method.items()}
+    summary = {method: _summarise(trials, study.metrics) for method, trials in by_method.items()}
     table = _table(study, summary)
     write_atomic(out / "table.md", table + "\n")
     _plot(study, by_method, out / "curves.png")
     return summary, table
 
 
-def _summarise(trials: list[dict[str, Any]], figures: tuple[str, ...]) -> dict[str, Any]:
+def _summarise(trials: list[dict[str, Any]], metrics: tuple[str, ...]) -> dict[str, Any]:
     columns = {key: [t[key]["success_rate"] for t in trials] for key in OPPONENTS if key in trials[0]}
     columns |= {key: [t[key] for t in trials] for key in ("seconds", "env_steps")}
-    columns |= {key: [t[key] for t in trials if t[key] is not None] for key in figures}
+    columns |= {key: [t[key] for t in trials if t[key] is not None] for key in metrics}
     return {
         key: dict(zip(("mean", "margin95"), map(float, mean_and_margin(values)), strict=True), values=values)
         for key, values in columns.items()
@@ -55,11 +55,11 @@ def _table(study: Study, summary: dict[str, Any]) -> str:
     opponents = [key for key in OPPONENTS if all(key in figures for figures in summary.values())]
     alone = len(load_game(study.game).teams) == 1
     titles = ["Success"] if alone else [OPPONENTS[key] for key in opponents]
-    rows = [["Method", "Published", *titles, *(FIGURES[key].title for key in study.figures), "Training time"]]
+    rows = [["Method", "Published", *titles, *(METRICS[key].title for key in study.metrics), "Training time"]]
     rows.append(["---"] * len(rows[0]))
     for method, figures in summary.items():
         rates = [_cell(figures[key], 1, "%") for key in opponents]
-        rates += [_cell(figures.get(key), FIGURES[key].digits) for key in study.figures]
+        rates += [_cell(figures.get(key), METRICS[key].digits) for key in study.metrics]
         rows.append(
             [f"`{method}`", study.published[method] or "-", *rates, f"{figures['seconds']['mean']:.0f} s"]
         )

@@ -29,7 +29,7 @@ class Study:
     """Columns of a run's curves to plot, with their titles."""
     along: dict[str, str] = field(default_factory=dict)
     """The column that a curve is plotted against, where that is not the budget's."""
-    figures: tuple[str, ...] = ()
+    metrics: tuple[str, ...] = ()
     """Further columns of the table, from `pe_trainer.experiments.metrics`."""
     example: dict[str, Any] = field(default_factory=dict)
     """The game's fields in the episode that is drawn."""
@@ -52,7 +52,7 @@ _FORMATION = Study(
         "train/steps": "Steps per episode",
         "train/success": "Success in training",
     },
-    figures=("return", "summed_q", "steps", "episodes"),
+    metrics=("return", "summed_q", "steps", "episodes"),
 )
 
 
@@ -81,7 +81,7 @@ STUDIES = {
         test_episodes=50,
         curves=_RETURN | {"loss/target_q": "Target Q"},
         along={"reward/total": "episodes", "loss/target_q": "updates"},
-        figures=("return", "settled", "target_q", "overestimate", "in_band", "breaches"),
+        metrics=("return", "settled", "target_q", "overestimate", "in_band", "breaches"),
         example={"time_limit_s": 180},
     ),
     "chase": Study(
@@ -99,7 +99,7 @@ STUDIES = {
             "train/steps": "Steps per episode in training",
             "validation/worst": "Capture of the worst rung",
         },
-        figures=("capture_s", "episodes"),
+        metrics=("capture_s", "episodes"),
         example={"start_x": 5, "start_y": 5, "start_spread": 0},
     ),
     "formation": _FORMATION,
@@ -120,6 +120,6 @@ STUDIES = {
         test_episodes=200,
         curves={"role/runner": "Runners' return", "role/shielder": "Shielders' return"}
         | {"train/success": "Success in training"},
-        figures=("return",),
+        metrics=("return",),
     ),
 }

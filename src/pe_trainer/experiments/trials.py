@@ -1,13 +1,11 @@
-"""Runs a study's trials, one run folder each, and skips or resumes those already there."""
+"""Trials: the runs of a study or sweep, each in a folder of its own, with its scores."""
 
 import json
-from dataclasses import dataclass
-from itertools import product
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from joblib import Parallel, delayed
-from tqdm import tqdm
+from filelock import FileLock
 
 from pe_core.errors import PeError
 from pe_core.files import write_atomic
@@ -16,9 +14,17 @@ from pe_core.policies.players import Player, load_player
 from pe_core.policies.policy import Policy
 from pe_core.sim.evaluation import evaluate, trace
 from pe_core.state import Array
-from pe_trainer.experiments.metrics import FIGURES, Evidence
+from pe_trainer.experiments.metrics import METRICS, Evidence
 from pe_trainer.experiments.studies import Study
-from pe_trainer.runs.folder import CHECKPOINT, LAST_POLICY, RIVAL_POLICY, check_empty
+from pe_trainer.runs.folder import (
+    CHECKPOINT,
+    LAST_POLICY,
+    RESULTS,
+    RIVAL_POLICY,
+    check_empty,
+    check_same_run,
+    lock_folder,
+)
 from pe_trainer.runs.plan import Budget, Plan, make_plan
 from pe_trainer.runs.training import train
 
@@ -38,23 +44,31 @@ class Trial:
     budget: Budget
     test_episodes: int
     folder: Path
-    figures: tuple[str, ...] = ()
+    metrics: tuple[str, ...] = ()
+
+    @property
+    def finished(self) -> bool:
+        return (self.folder / RESULT_FILE).exists()
+
+    def run(self) -> None:
+        """Train, or go on training, and score the last policy on fresh episodes, as a paper would."""
+        if not (self.folder / CHECKPOINT).exists():  # it was cut short before its first, so it starts over
+            for name in (*RESULTS, *STAGES):
+                (self.folder / name).unlink(missing_ok=True)
+        totals = train(self.plan, self.budget, self.folder, resume=True, quiet=True, keep=STAGES)
+        result = {key: totals[key] for key in ("env_steps", "updates", "episodes", "seconds")}
+        result["ladder"] = self._score(None)
+        if (self.folder / RIVAL_POLICY).exists():
+            result["co_trained"] = self._score(str(self.folder / RIVAL_POLICY))
+        evidence = Evidence(self.plan, self.folder, result)
+        result |= {name: METRICS[name].measure(evidence) for name in self.metrics}
+        write_atomic(self.folder / RESULT_FILE, json.dumps(result, indent=2))
+        (self.folder / CHECKPOINT).unlink()  # the replay buffers of a whole study would fill a disk
 
     def result(self) -> dict[str, Any]:
-        """Train if need be, and score the last policy on fresh episodes, as a paper would."""
-        file = self.folder / RESULT_FILE
-        if not file.exists():
-            totals = train(self.plan, self.budget, self.folder, resume=True, quiet=True, keep=STAGES)
-            result = {key: totals[key] for key in ("env_steps", "updates", "episodes", "seconds")}
-            result["ladder"] = self._score(None)
-            if (self.folder / RIVAL_POLICY).exists():
-                result["co_trained"] = self._score(str(self.folder / RIVAL_POLICY))
-            evidence = Evidence(self.plan, self.folder, result)
-            result |= {name: FIGURES[name].measure(evidence) for name in self.figures}
-            write_atomic(file, json.dumps(result, indent=2))
-            (self.folder / CHECKPOINT).unlink()  # the replay buffers of a whole study would fill a disk
+        """Of a finished trial."""
         about = {"method": self.plan.algo, "seed": self.plan.seed, "folder": str(self.folder)}
-        return about | json.loads(file.read_text())
+        return about | json.loads((self.folder / RESULT_FILE).read_text())
 
     def _score(self, opponent: str | None) -> dict[str, Any]:
         policy, seed = str(self.folder / LAST_POLICY), TEST_SEED + self.plan.seed
@@ -62,18 +76,30 @@ class Trial:
         return evaluate(game, policy, opponent, team=team, episodes=self.test_episodes, seed=seed)
 
 
-def reproduce(study: Study, out: Path, seeds: int, jobs: int) -> list[dict[str, Any]]:
-    """Every trial's result, `jobs` at a time."""
-    trials = []
-    for seed, method in product(range(seeds), study.published):
-        plan = make_plan(study.game, study.overrides, algo=method, preset=study.preset, seed=seed)
-        if jobs > JOBS_FOR_A_GPU:
-            plan = plan.among_many()
-        folder = out / method / f"seed_{seed}"
-        trials.append(Trial(plan, study.budget, study.test_episodes, folder, study.figures))
-    claim_study(out, study)
-    results = Parallel(jobs, return_as="generator")(delayed(Trial.result)(trial) for trial in trials)
-    return list(tqdm(results, desc=f"{study.game} study", total=len(trials), unit="run"))
+def seeded_trials(study: Study, plan: Plan, seeds: int, folder: Path) -> list[Trial]:
+    """One for each seed. What their folders hold already must be these same runs."""
+    budget = study.budget
+    if any(pair.partition("=")[0].strip() == "algo.episodes" for pair in study.overrides):
+        budget = replace(budget, episodes=plan.settings.episodes)
+    trials = [
+        Trial(replace(plan, seed=seed), budget, study.test_episodes, folder / f"seed_{seed}", study.metrics)
+        for seed in range(seeds)
+    ]
+    for trial in trials:
+        check_same_run(trial.folder, trial.plan)
+    return trials
+
+
+def study_trials(study: Study, out: Path, seeds: int, jobs: int) -> dict[str, list[Trial]]:
+    """The trials of each of a paper's methods."""
+    check_study(out, study)
+    trials = {}
+    for method in study.published:
+        plan = make_plan(study.game, study.overrides, algo=method, preset=study.preset)
+        trials[method] = seeded_trials(
+            study, plan.among_many() if jobs > JOBS_FOR_A_GPU else plan, seeds, out / method
+        )
+    return trials
 
 
 def examples(study: Study, out: Path) -> tuple[Game, list[tuple[Array, str]]]:
@@ -93,13 +119,22 @@ def examples(study: Study, out: Path) -> tuple[Game, list[tuple[Array, str]]]:
     return game, episodes
 
 
-def claim_study(out: Path, study: Study) -> None:
-    """Take an empty folder, or one that holds this same study."""
-    about = {"format": STUDY_FORMAT, "game": study.game, "preset": study.preset, "overrides": study.overrides}
-    text = json.dumps(about | {"budget": vars(study.budget)}, indent=2)
-    if (out / STUDY_FILE).exists():
-        if (out / STUDY_FILE).read_text() != text:
-            raise PeError(f"{out} holds runs with other settings; see its {STUDY_FILE}. Choose another.")
-    else:
+def check_study(out: Path, study: Study) -> None:
+    """Refuse a folder that is neither empty nor this same study's."""
+    if not (out / STUDY_FILE).exists():
         check_empty(out)
-        write_atomic(out / STUDY_FILE, text)
+    elif (out / STUDY_FILE).read_bytes() != _description(study):
+        raise PeError(f"{out} holds runs with other settings; see its {STUDY_FILE}. Choose another.")
+
+
+def claim_study(out: Path, study: Study) -> FileLock:
+    """Take the folder. The caller releases the lock."""
+    check_study(out, study)
+    lock = lock_folder(out)
+    write_atomic(out / STUDY_FILE, _description(study))
+    return lock
+
+
+def _description(study: Study) -> bytes:
+    about = {"format": STUDY_FORMAT, "game": study.game, "preset": study.preset, "overrides": study.overrides}
+    return json.dumps(about | {"budget": vars(study.budget)}, indent=2).encode()

@@ -1,4 +1,4 @@
-"""Many small networks of one shape, run as one batched product a layer."""
+"""An ensemble of small networks of one shape, run as one batched product a layer."""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -6,73 +6,61 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
-from pe_core.policies.policy import DISC_EPSILON
-from pe_core.state import Array
-
 LAST_LAYER_SCALE = 0.1
 
 
-class Stack(nn.Module):
+class EnsembleMlp(nn.Module):
     """`copies` ReLU networks. Inputs are (copies, batch, features), or have 1 first to feed them all."""
 
     def __init__(
-        self,
-        copies: int,
-        sizes: Sequence[int],
-        generator: torch.Generator,
-        device: torch.device | None = None,
-        hidden_type: torch.dtype = torch.float32,
+        self, copies: int, sizes: Sequence[int], dtype: torch.dtype = torch.float32, *, inner: bool = False
     ) -> None:
-        """The hidden layers are worked out in `hidden_type`. Weights and outputs are always float32."""
+        """Hidden layers are worked out in `dtype`. The last is one too, if the stack is an `inner` one."""
         super().__init__()
-        self._hidden_type = hidden_type
+        self.copies, self._dtype, self._last_dtype = copies, dtype, dtype if inner else torch.float32
         self.layers: list[tuple[Tensor, Tensor]] = []
         for index, (inputs, outputs) in enumerate(pairwise(sizes)):
-            bound = (3.0 / inputs) ** 0.5 * (LAST_LAYER_SCALE if index == len(sizes) - 2 else 1.0)
-            drawn = torch.empty(copies, inputs, outputs).uniform_(-bound, bound, generator=generator)
-            weight, bias = (
-                nn.Parameter(drawn.to(device)),
-                nn.Parameter(torch.zeros(copies, 1, outputs).to(device)),
-            )
+            small = index == len(sizes) - 2 and not inner
+            bound = (3.0 / max(inputs, 1)) ** 0.5 * (LAST_LAYER_SCALE if small else 1.0)
+            weight = nn.Parameter(torch.empty(copies, inputs, outputs).uniform_(-bound, bound))
+            bias = nn.Parameter(torch.zeros(copies, 1, outputs))
             self.register_parameter(f"weight_{index}", weight)
             self.register_parameter(f"bias_{index}", bias)
             self.layers.append((weight, bias))
-        self.tensors = [tensor for layer in self.layers for tensor in layer]
 
     def forward(self, inputs: Tensor, only: slice | None = None) -> Tensor:
         """The outputs of all copies; or of `only` some, whose weights then get no gradient."""
         layers = (
             self.layers if only is None else [(w.detach()[only], b.detach()[only]) for w, b in self.layers]
         )
-        kind = self._hidden_type
-        hidden = inputs.to(kind).expand(len(layers[0][0]), -1, -1)
+        hidden = inputs
         for weight, bias in layers[:-1]:
-            hidden = torch.baddbmm(bias.to(kind), hidden, weight.to(kind)).relu_()
-        weight, bias = layers[-1]
-        return torch.baddbmm(bias, hidden.float(), weight)
+            hidden = _affine(hidden, weight, bias, self._dtype).relu_()
+        return _affine(hidden, *layers[-1], self._last_dtype)
 
-    def arrays(self) -> list[tuple[Array, Array]]:
-        """A copy of the layers, as a policy holds them."""
-        return [(w.numpy(force=True).copy(), b.numpy(force=True).copy()) for w, b in self.layers]
-
-    @torch.no_grad()
-    def follow(self, leader: "Stack", tau: float) -> None:
-        """Move `tau` of the way to another's weights."""
-        for own, other in zip(self.tensors, leader.tensors, strict=True):
-            own.lerp_(other, tau)
+    def by_columns(self, inputs: Tensor) -> Tensor:
+        """One layer on (copies, slots, features, batch). With the batch last, sums over slots are quick."""
+        ((weight, bias),) = self.layers
+        weight, bias = (part.transpose(1, 2)[:, None].to(self._dtype) for part in (weight, bias))
+        return weight @ inputs.to(self._dtype) + bias
 
 
-def clip_gradients(gradients: Sequence[Tensor], limit: float) -> None:
-    """Limit the norm of a stack's gradient in place, for each copy by itself."""
-    norm = torch.cat([gradient.flatten(1) for gradient in gradients], 1).norm(dim=1).view(-1, 1, 1)
-    scale = (limit / (norm + 1e-6)).clamp_(max=1.0)
-    for gradient in gradients:
-        gradient.mul_(scale)
+def _affine(inputs: Tensor, weight: Tensor, bias: Tensor, dtype: torch.dtype) -> Tensor:
+    if weight.dtype != dtype:
+        weight, bias = weight.type(dtype), bias.type(dtype)
+    inputs = inputs if inputs.dtype == dtype else inputs.type(dtype)
+    copies = weight.shape[0]
+    return torch.baddbmm(bias, inputs if inputs.shape[0] == copies else inputs.expand(copies, -1, -1), weight)
 
 
-def squash(output: Tensor, *, disc: bool) -> Tensor:
-    """Into the unit box, or the unit disc, as `Policy.act` does."""
-    if not disc:
-        return output.tanh()
-    size = (output.square().sum(-1, keepdim=True) + DISC_EPSILON).sqrt()
-    return output * (size.tanh() / size)
+@torch.no_grad()
+def polyak_update(target: nn.Module, source: nn.Module, tau: float) -> None:
+    """Move a target network `tau` of the way to its source's weights."""
+    torch._foreach_lerp_(_parameters(target), _parameters(source), tau)
+
+
+def _parameters(network: nn.Module) -> list[Tensor]:
+    """Kept, since walking a module's tree takes longer than the update."""
+    if "_listed" not in vars(network):
+        vars(network)["_listed"] = list(network.parameters())
+    return vars(network)["_listed"]

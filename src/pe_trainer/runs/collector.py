@@ -1,56 +1,59 @@
-"""Experience from the batched simulator, against the pool of opponents."""
+"""Collects experience in the batched simulator, against the pool of opponents."""
 
 from typing import Any
 
-import numpy as np
-
-from pe_core.sim.env import Env, Step
+from pe_core.sim.env import Env
 from pe_core.state import Array
-from pe_trainer.algorithms.learner import Experience, Learner
+from pe_trainer.algorithms.learner import Feedback, Learner
 from pe_trainer.opponents.pool import Pool
 from pe_trainer.runs.plan import Plan
 
-TRAINING_SEEDS = 2**31
-"""Training and validation take their episodes from seeds above any that `pe eval` accepts."""
+TRAINING_SEEDS, RIVAL_SEEDS = 2**31, 2**31
+"""Training and evaluation take their episodes from seeds above any that `pe eval` accepts."""
 
 
-class Practice:
+class Collector:
     """Plays the learner's team in the game's training variant."""
 
     def __init__(self, plan: Plan) -> None:
-        self._env = Env(plan.game.for_training(), plan.settings.envs, TRAINING_SEEDS + plan.seed % 2**30)
-        self._obs = self._env.reset()
-        other = plan.game.other_team(plan.team)
-        self.pool = Pool(plan, self._env, other) if other else None
+        game, settings, other = plan.game, plan.settings, plan.game.other_team(plan.team)
+        privileged = any(own and own.privileged for own in (settings, plan.rival))
+        seed = TRAINING_SEEDS + plan.seed % 2**30
+        self._env = Env(game.for_training(), settings.envs, seed, privileged=privileged)
+        self._obs, self._true_obs = self._env.reset(), self._env.true_obs
+        self.pool: Pool | None = None
+        if other:
+            algo = settings.rival or plan.algo
+            rival = Learner(game, other, algo, plan.rival, plan.seed + RIVAL_SEEDS) if plan.rival else None
+            shares = {plan.opponent: 1.0} if plan.opponent else settings.pool
+            self.pool = Pool(self._env, other, shares, rival, settings.past_every)
 
-    def collect(self, learner: Learner, progress: float) -> tuple[Experience, Array]:
-        """One decision in every environment, and where the first team has just succeeded."""
-        self._env.script(learner.team, learner.teacher)
-        actions = {learner.team: learner.explore(self._obs[learner.team])}
-        if self.pool:
-            actions[self.pool.team] = self.pool.act(self._obs[self.pool.team])
-        step = self._env.step(actions)
-        if self.pool and self.pool.rival:
-            self.pool.learn(self._experience(self.pool.rival, actions, step), progress)
-        experience = self._experience(learner, actions, step)
-        self._obs = step.obs
-        return experience, step.success
+    @property
+    def rival(self) -> Learner | None:
+        """The opponent that learns in self-play, if one does."""
+        return self.pool.self_play.rival if self.pool and self.pool.self_play else None
 
-    def _experience(self, learner: Learner, actions: dict[str, Array], step: Step) -> Experience:
-        team = learner.team
-        action = self._env.last_actions(team) if learner.teacher else actions[team]
-        ended = step.terminated | step.truncated
-        return Experience(
-            self._obs[team], action, step.terms[team], step.final_obs[team], step.terminated, ended
-        )
+    def collect(self, learner: Learner, progress: float) -> tuple[Feedback, Array]:
+        """One decision in every environment, and where the learner's team has just won."""
+        env, pool, team = self._env, self.pool, learner.team
+        actions = {team: learner.act(env, self._obs[team], self._true_obs.get(team))}
+        if pool:
+            actions[pool.team] = pool.act(self._obs[pool.team], self._true_obs.get(pool.team))
+        step = env.step(actions)
+        if pool:
+            pool.learn(step, progress)
+        self._obs, self._true_obs = step.obs, step.true_obs
+        won = step.success if team == env.game.check_team(None) else step.rival_success
+        return learner.feedback(env, step), won
 
     def state_dict(self) -> dict[str, Any]:
-        world = [part.view(np.uint8) for part in self._env.state]
-        return {"world": world, "obs": self._obs, "pool": self.pool and self.pool.state_dict()}
+        seen = {"obs": self._obs, "true_obs": self._true_obs}
+        world = self._env.state_dict()
+        del world["players"]  # the pool seats them
+        return seen | {"world": world, "pool": self.pool and self.pool.state_dict()}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        for part, saved in zip(self._env.state, state["world"], strict=True):
-            part.view(np.uint8)[:] = saved
-        self._obs = state["obs"]
+        self._env.load_state_dict(state["world"])
+        self._obs, self._true_obs = state["obs"], state["true_obs"]
         if self.pool:
             self.pool.load_state_dict(state["pool"])

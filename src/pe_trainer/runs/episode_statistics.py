@@ -6,11 +6,11 @@ import numpy as np
 
 from pe_core.game import Game
 from pe_core.state import Array
-from pe_trainer.algorithms.learner import Experience
+from pe_trainer.algorithms.learner import Feedback
 
 
-class Tally:
-    """Follows each lane's episode, and averages those that end."""
+class EpisodeStatistics:
+    """Follows each environment's episode, and averages those that end."""
 
     def __init__(self, game: Game, team: str) -> None:
         self.episodes = 0
@@ -23,10 +23,13 @@ class Tally:
         self._closed = np.zeros(len(self._names))
         self._counted = 0
 
-    def add(self, experience: Experience, success: Array) -> None:
-        """Take one decision of each lane."""
-        ended = experience.ended
-        rewards = experience.terms.mean(1), np.einsum("lat->la", experience.terms) @ self._role_means
+    def add(self, feedback: Feedback, success: Array) -> None:
+        """Take one decision of each environment."""
+        ended = feedback.ended
+        rewards = (
+            np.einsum("eat->et", feedback.terms) / len(self._role_means),
+            np.einsum("eat->ea", feedback.terms) @ self._role_means,
+        )
         self._open = self._open + np.column_stack([success, np.ones(len(ended)), *rewards])
         self._closed += self._open[ended].sum(0)
         self._open[ended] = 0.0

@@ -1,13 +1,13 @@
 """Experience from a record of transitions: a topic, or a bag."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from pe_core.errors import PeError
-from pe_core.state import RUNNING, SUCCESS
+from pe_core.state import RUNNING
 from pe_core.transitions import WRAP, Transition
-from pe_trainer.algorithms.learner import Experience
+from pe_trainer.algorithms.learner import Behaviour, Feedback
 from pe_trainer.algorithms.off_policy import OffPolicy
 from pe_trainer.runs.run import Run
 
@@ -25,24 +25,27 @@ class Feed:
         """How many transitions the sequence numbers have skipped, over the whole run."""
         return int(self._run.extra["lost_transitions"])
 
-    def take(self, transition: Transition) -> None:
-        """Learn from the next transition."""
-        self._run.learn(self._follow(transition), np.array([transition.outcome == SUCCESS]))
+    def take(self, transition: Transition, behaviours: Sequence[Behaviour] = ()) -> None:
+        """Learn from the next transition. `behaviours` are the robots', if all are known."""
+        plan = self._run.plan
+        won = np.array([plan.game.wins(plan.team, transition.outcome)])
+        self._run.learn(self._follow(transition, behaviours), won)
 
     def fill(self, records: Iterable[Iterable[Transition]]) -> None:
         """Put each record into the replay buffer, before the run's first step. They count as no steps."""
-        run, learner = self._run, self._run.learner
-        if not isinstance(learner, OffPolicy):
+        run, algorithm = self._run, self._run.learner.algorithm
+        if not isinstance(algorithm, OffPolicy):
             raise PeError(f"{run.plan.algo} has no replay buffer that a bag can fill. Use --algo matd3.")
         for record in records:
             self._last = None
             for transition in record:
-                learner.remember(self._follow(transition))
-        while learner.frames:
-            learner.store_oldest()
-        run.extra["bag_transitions"] = learner.replay.added
+                algorithm.remember(run.learner.frame(self._follow(transition)))
+        while algorithm.rollout:
+            algorithm.store_oldest()
+        run.cut()
+        run.extra["bag_transitions"] = algorithm.replay.added
 
-    def _follow(self, transition: Transition) -> Experience:
+    def _follow(self, transition: Transition, behaviours: Sequence[Behaviour] = ()) -> Feedback:
         run, last, team = self._run, self._last, self._run.plan.team
         before = int(run.extra.get("sequence", transition.sequence - 1))  # it outlasts a restart
         skipped, run.extra["sequence"] = (transition.sequence - before - 1) % WRAP, transition.sequence
@@ -54,5 +57,6 @@ class Feed:
         self._last = transition
         parts = (transition.obs, transition.action, transition.terms, transition.next_obs)
         obs, action, terms, next_obs = (part[team][None].astype(np.float32) for part in parts)
+        run.learner.watch(obs, action, behaviours)
         terminated, ended = np.array([[transition.terminated], [transition.outcome != RUNNING]])
-        return Experience(obs, action, terms, next_obs, terminated, ended)
+        return Feedback(terms, next_obs, terminated, ended)

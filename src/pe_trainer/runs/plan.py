@@ -1,4 +1,4 @@
-"""What a run is asked to do."""
+"""What a run is asked to do, and how `run.json` holds that."""
 
 import json
 from collections.abc import Iterable
@@ -6,16 +6,19 @@ from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
-from pe_core.config import parse_overrides
-from pe_core.errors import PeError
+from pe_core.config import import_object, parse_overrides
+from pe_core.errors import PeError, unknown
 from pe_core.game import Game
 from pe_core.games.registry import check_format, game_from_dict, load_game
 from pe_core.policies.players import load_player
 from pe_core.policies.policy import Policy
-from pe_trainer.algorithms.settings import Settings, check_algorithm, default_algorithm, settings_for
-from pe_trainer.runs.recipes import recipe_for
+from pe_trainer.algorithms.registry import settings_of
+from pe_trainer.algorithms.settings import CO_TRAINED, Settings
+from pe_trainer.runs.format_1 import upgraded_config
+from pe_trainer.runs.recipes import PRESETS
+from pe_trainer.runs.resolve import default_algorithm, game_settings, limits_of, recipe_fields, resolve
 
-RUN_FORMAT = 1
+RUN_FORMAT = 2
 CONFIG = "run.json"
 ALGO_PREFIX = "algo."
 SIMULATOR, TOPICS = "simulator", "topics"
@@ -23,7 +26,7 @@ SIMULATOR, TOPICS = "simulator", "topics"
 
 @dataclass(frozen=True)
 class Plan:
-    """All that decides a run's result, apart from its length."""
+    """All that decides a run's result, apart from its length. Nothing in it is changed afterwards."""
 
     game: Game
     team: str
@@ -37,39 +40,44 @@ class Plan:
     """The policy to start from."""
     source: str = SIMULATOR
     """Where transitions come from: the `simulator` or `topics`."""
+    rival: Settings | None = None
+    """The settings of the opponent that learns in self-play, if there is one."""
 
     def to_dict(self) -> dict[str, Any]:
         """As plain data."""
-        resolved = {"game": self.game.to_dict(), "settings": self.settings.model_dump(mode="json")}
-        return vars(self) | resolved
-
-    def to_json(self) -> str:
-        """The text that `from_json` reads."""
-        return json.dumps(self.to_dict())
+        dumped = {
+            key: own.model_dump(mode="json") for key, own in vars(self).items() if isinstance(own, Settings)
+        }
+        return vars(self) | {"game": self.game.to_dict(), **dumped}
 
     @classmethod
-    def from_json(cls, text: str) -> "Plan":
+    def from_dict(cls, data: dict[str, Any], origin: str = "The plan") -> "Plan":
         """A plan that was resolved in another process."""
-        data = json.loads(text)
-        data["game"] = game_from_dict(data["game"], "The plan")
-        data["settings"] = settings_for(data["algo"], data["preset"], data["settings"])
-        return cls(**data)
+        settings = settings_of(data["algo"])[0].checked(data["settings"])
+        rival = data["rival"] and settings_of(settings.rival or data["algo"])[0].checked(data["rival"])
+        parsed: dict[str, Any] = {
+            "game": game_from_dict(data["game"], origin),
+            "settings": settings,
+            "rival": rival,
+        }
+        return cls(**{field.name: data[field.name] for field in fields(cls)} | parsed)
+
+    def on_device(self, device: str) -> "Plan":
+        """The same run, learning on another device."""
+        rival = self.rival and self.rival.replace(device=device if self.rival.device != "cpu" else "cpu")
+        return replace(self, settings=self.settings.replace(device=device), rival=rival)
 
     def among_many(self) -> "Plan":
         """On the CPU, unless a device is named: a run on each core does more than all of them on one GPU."""
-        named = self.settings.device != "auto"
-        return self if named else replace(self, settings=self.settings.replace(device="cpu"))
+        return self.on_device("cpu") if self.settings.device == "auto" else self
 
-    def first_policy(self) -> Policy | None:
-        """The policy that `init` names."""
-        player = load_player(self.game, self.team, self.init) if self.init else None
-        if not isinstance(player, Policy | None):
-            raise PeError(f"Training can start from a policy file or run folder, which '{self.init}' is not.")
-        if player is not None and (player.head == "fuzzy" or self.settings.family == "fuzzy"):
-            raise PeError(
-                f"Fuzzy rules are learned from nothing, so {self.algo} cannot start from '{self.init}'."
-            )
-        return player
+
+def first_policy(game: Game, team: str, init: str | None) -> Policy | None:
+    """The policy that `init` names."""
+    player = load_player(game, team, init) if init else None
+    if not isinstance(player, Policy | None):
+        raise PeError(f"Training can start from a policy file or run folder, which '{init}' is not.")
+    return player
 
 
 def make_plan(
@@ -82,46 +90,92 @@ def make_plan(
 ) -> Plan:
     """Resolve names into a plan. `given` holds its other fields.
 
-    An override that starts with `algo.` is a learner's setting; the others are the game's. What is left
-    out, or None, is taken from the run in the folder `resume`, if there is one.
+    An override that starts with `algo.` is a setting of the algorithm; the others are the game's. What is
+    left out, or None, is taken from the run in the folder `resume`, if there is one.
     """
     pairs = list(overrides)
     changes = parse_overrides(
         pair.removeprefix(ALGO_PREFIX) for pair in pairs if pair.startswith(ALGO_PREFIX)
     )
     resolved = load_game(game)
-    stored = read_config(resume) if resume and (resume / CONFIG).exists() else {}
-    chosen: dict[str, Any] = {"algo": None, "preset": "tuned", "team": None}
-    chosen |= {field.name: stored[field.name] for field in fields(Plan) if field.name in stored}
-    chosen |= {name: value for name, value in given.items() if value is not None}
-    live, recipe = chosen.get("source") == TOPICS, recipe_for(resolved, chosen["preset"])
-    if not live:  # where the referee has the game, and not the trainer
-        resolved = recipe.applied_to(resolved)
-    if stored and game == resolved.name == stored["game"]["game"]:
-        resolved = game_from_dict(stored["game"], str(resume))
-    resolved = load_game(resolved, [pair for pair in pairs if not pair.startswith(ALGO_PREFIX)])
-    team = resolved.check_team(chosen["team"])
-    chosen["algo"] = chosen["algo"] or default_algorithm(
-        resolved, team, chosen["preset"], live=live, scarce=live or from_bags
+    stored = (
+        Plan.from_dict(read_config(resume), str(resume)) if resume and (resume / CONFIG).exists() else None
     )
-    check_algorithm(chosen["algo"], resolved, team, live=live)
-    if stored and (chosen["algo"], chosen["preset"]) == (stored["algo"], stored["preset"]):
-        changes = stored["settings"] | changes
-    if recipe.pool and team == resolved.check_team(None):
-        changes = {"pool": recipe.pool} | changes
-    situation = {"live": live, "fine_tuning": bool(chosen.get("init"))}
-    settings = settings_for(chosen["algo"], chosen["preset"], changes, game=resolved, **situation)
-    chosen.update(game=resolved, team=team, settings=settings)
-    return Plan(**chosen)
+    chosen: dict[str, Any] = dict(vars(stored)) if stored else {"preset": "tuned"}
+    chosen |= {name: value for name, value in given.items() if value is not None}
+    if (preset := chosen["preset"]) not in PRESETS:
+        raise unknown("preset", preset, PRESETS)
+    live, tuning = chosen.get("source") == TOPICS, recipe_fields(resolved, preset)
+    if stored and game == resolved.name == stored.game.name:
+        resolved = stored.game
+    elif stored:
+        resolved = resolved.replace(**{key: getattr(stored.game, key, new) for key, new in tuning.items()})
+    elif not (live or from_bags):  # whose rewards were paid by the game as it stands
+        resolved = resolved.replace(**tuning)
+    resolved = load_game(resolved, [pair for pair in pairs if not pair.startswith(ALGO_PREFIX)])
+    team = resolved.check_team(chosen.get("team"))
+    chosen.update(game=resolved, team=team)
+    _check_opponents(resolved, chosen.get("opponent"), changes, live=live)
+    if stored and (chosen["algo"], preset) == (stored.algo, stored.preset):
+        plan = replace(Plan(**chosen), settings=stored.settings.replace(**changes))
+        return plan.on_device(plan.settings.device)
+
+    init = first_policy(resolved, team, chosen.get("init"))
+    actor = changes.get("actor", init and init.network.settings.get("actor"))
+    algo = chosen.get("algo") or default_algorithm(
+        resolved, team, preset, actor, live=live, scarce=live or from_bags
+    )
+    settings = resolve(algo, preset, resolved, team, changes, live=live, fine_tuning=bool(init), init=init)
+    if ":" in settings.actor:
+        import_object(settings.actor)
+    if from_bags and settings.privileged:
+        raise PeError(
+            "algo.privileged cannot be true with --from-bag: a bag's transitions hold no true state."
+        )
+    chosen.update(algo=algo, settings=settings, rival=None)
+    plan = Plan(**chosen)
+    return replace(plan, rival=_rival(plan, changes))
+
+
+def _check_opponents(game: Game, opponent: str | None, changes: dict[str, Any], *, live: bool) -> None:
+    """Refuse those that would never play."""
+    game.check_opponent(opponent)
+    for key in ("pool", "rival"):
+        if changes.get(key):
+            game.check_opponent(f"algo.{key}")
+            if opponent or live:
+                raise PeError(
+                    f"algo.{key} has no effect where one opponent plays: with --opponent, or over topics."
+                )
+
+
+def _rival(plan: Plan, changes: dict[str, Any]) -> Settings | None:
+    """Its own algorithm's settings; or the user's, as far as they can hold for the other team."""
+    game, settings, other = plan.game, plan.settings, plan.game.other_team(plan.team)
+    if not other or plan.opponent or plan.source == TOPICS or not settings.pool.get(CO_TRAINED):
+        return None
+    if settings.rival:
+        return resolve(
+            settings.rival,
+            plan.preset,
+            game,
+            other,
+            {"device": settings.device} if "device" in changes else {},
+        )
+    limits = limits_of(game, other, game_settings(game, other)["teacher"], live=False)
+    shared = {key: value for key, value in changes.items() if key not in {"teacher", *limits}}
+    return resolve(plan.algo, plan.preset, game, other, shared, fine_tuning=bool(plan.init))
 
 
 def read_config(folder: Path) -> dict[str, Any]:
-    """The plan, budget and versions of the run in a folder."""
+    """The plan, budget and versions of the run in a folder, in today's format."""
     file = folder / CONFIG
     try:
         config: dict[str, Any] = json.loads(file.read_bytes())
         check_format(config["format"], RUN_FORMAT, str(file))
-        return {key: config[key] for key in (*(field.name for field in fields(Plan)), "budget", "versions")}
+        config = upgraded_config(config, folder) if int(config["format"]) == 1 else config
+        Budget(**config["budget"]).progress(0.0, 0, 0)
+        return config | {field.name: config[field.name] for field in fields(Plan)}
     except PeError:
         raise
     except (ValueError, KeyError, TypeError) as error:

@@ -21,12 +21,14 @@ def save(path: Path, state: Any) -> None:
 
     def pack(value: Any) -> Any:
         if isinstance(value, np.ndarray | torch.Tensor):
-            held = value.cpu() if isinstance(value, torch.Tensor) else value
+            held = value.detach().cpu() if isinstance(value, torch.Tensor) else value
             arrays[key := str(len(arrays))] = np.asarray(held, order="C")
             return {"tensor" if isinstance(value, torch.Tensor) else "array": key}
         if isinstance(value, dict):
             return {"items": [[key, pack(item)] for key, item in value.items()]}
-        return [pack(item) for item in value] if isinstance(value, list | tuple) else value
+        if isinstance(value, list | tuple):
+            return [pack(item) for item in value]
+        return value.item() if isinstance(value, np.generic) else value
 
     arrays[TREE] = np.frombuffer(json.dumps(pack(state)).encode(), np.uint8)
     with atomic_path(path) as scratch:

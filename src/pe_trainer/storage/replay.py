@@ -29,10 +29,10 @@ class Replay:
     def __len__(self) -> int:
         return min(self.added, len(self.rows))
 
-    def add(self, rows: Array) -> Array:
+    def add(self, rows: torch.Tensor) -> Array:
         """Store rows over the oldest. Returns their places."""
         places = np.arange(self.added, self.added + len(rows)) % len(self.rows)
-        self.rows[places] = torch.as_tensor(rows).to(self.rows)
+        self.rows.index_copy_(0, torch.from_numpy(places).to(self.rows.device), rows)
         self.added += len(rows)
         return places
 

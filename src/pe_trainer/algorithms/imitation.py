@@ -1,0 +1,69 @@
+"""The stage before reinforcement learning: cloning a script's behaviour, with DAgger."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from pe_trainer.algorithms.adam import Adam
+from pe_trainer.algorithms.base import Algorithm
+from pe_trainer.storage.returns import Samples
+
+ROUNDS, EPOCHS, BATCH, RATE, HUBER = 3, 6, 256, 5e-3, 0.1
+
+
+class Imitation:
+    """The teacher takes every other decision, so that it shows how to mend the actor's errors."""
+
+    def __init__(self, algorithm: Algorithm) -> None:
+        self._algorithm, self._settings = algorithm, algorithm.settings
+        self._samples, self._turns = Samples(algorithm.device), 0
+        self.finished = self._settings.imitation_steps == 0
+
+    @property
+    def teacher(self) -> str | None:
+        """The script that should take the next decision, if any."""
+        return None if self.finished or self._turns % 2 else self._settings.teacher
+
+    def learn(self, inputs: Tensor, outputs: Tensor, steps: int) -> None:
+        """Keep what the teacher did, and fit the actor to it after each round. `steps` is the total."""
+        if self.teacher:
+            self._samples.append((inputs, outputs))
+        self._turns += 1
+        before, now = (ROUNDS * n // self._settings.imitation_steps for n in (steps - len(inputs), steps))
+        if now > before:
+            self.finished = now >= ROUNDS
+            self._fit(EPOCHS * (1 + self.finished), *self._samples.joined())
+        if self.finished:
+            self._samples.clear()
+
+    def _fit(self, epochs: int, inputs: Tensor, outputs: Tensor) -> None:
+        algorithm = self._algorithm
+        batches = algorithm.tensor(torch.cat([torch.randperm(len(inputs)) for _ in range(epochs)])).split(
+            BATCH
+        )
+        optimiser = algorithm.optimiser(algorithm.actor, RATE)
+        for index, rows in enumerate(batches):
+            if algorithm.out_of_time():
+                break
+            optimiser.slow_to(1.0 - index / len(batches))
+            algorithm.graphs(
+                self._clone, inputs.index_select(0, rows), outputs.index_select(0, rows), optimiser
+            )
+        algorithm.graphs.forget()
+
+    def _clone(self, inputs: Tensor, outputs: Tensor, optimiser: Adam) -> None:
+        actor = self._algorithm.actor
+        raw = actor.reactive(inputs)
+        if actor.space.choices:
+            error = -(outputs * (raw / self._settings.exploration).log_softmax(-1)).sum(-1).mean()
+        else:
+            error = torch.nn.functional.smooth_l1_loss(actor.squash(raw), outputs, beta=HUBER)
+        optimiser.minimise(error + self._settings.saturation * raw.square().mean())
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"turns": self._turns, "finished": self.finished, "samples": self._samples.state_dict()}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self._turns, self.finished = state["turns"], self.finished or state["finished"]
+        self._samples.load_state_dict(state["samples"])
