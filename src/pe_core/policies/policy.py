@@ -22,6 +22,7 @@ from pe_core.policies.custom import Custom
 from pe_core.policies.fuzzy import Fuzzy
 from pe_core.policies.gru import Gru
 from pe_core.policies.mlp import Guided, Mlp
+from pe_core.policies.moves import Moves
 from pe_core.policies.transforms import TRANSFORMS, Transform
 from pe_core.state import Array
 from pe_core.terms import Layout
@@ -36,6 +37,7 @@ NETWORKS: dict[str, type[Mlp]] = {
     "mlp": Mlp,
     "gru": Gru,
     "attention": Attention,
+    "moves": Moves,
     "guided": Guided,
     "fuzzy": Fuzzy,
     "custom": Custom,

@@ -112,7 +112,10 @@ class Algorithm:
         """`critics` networks for each value, on each agent's inputs and, if `of_actions`, its outputs."""
         settings, width = self.settings, self.width + of_actions * self.game.action_space.outputs
         shape = (self.agents, width), settings.critic_hidden, self.actor.blueprint.dtype, settings.central
-        return CRITICS[settings.critic](critics, self.actor.copies, *shape).to(self.device)
+        unused = set(range(self.actor.size)) - set(self.actor.for_critics)
+        unused |= {self.width - self.actor.size + column for column in unused if settings.privileged}
+        columns = [column for column in range(width) if column not in unused]
+        return CRITICS[settings.critic](critics, self.actor.copies, *shape, columns).to(self.device)
 
     def optimiser(self, network: nn.Module | Tensor, rate: float) -> Adam:
         """Adam for a network or one parameter. Its rate falls over the run, to `final_lr` of this."""

@@ -16,12 +16,12 @@ Widths = Annotated[tuple[Annotated[int, Field(ge=1, le=2048)], ...], Field(min_l
 class Settings(Config):
     """What all algorithms share. A step is one decision in one environment."""
 
-    actors: ClassVar[tuple[str, ...]] = ("mlp", "gru", "attention")
+    actors: ClassVar[tuple[str, ...]] = ("mlp", "gru", "attention", "moves")
     envs: int = Field(256, ge=1, le=65536, description="Environments stepped together.")
     device: Literal["auto", "cpu", "cuda"] = Field(
         "auto", description="Where the networks and the replay are; `auto` for the faster."
     )
-    actor: str = Field("mlp", description="The actor's network: `mlp`, `gru`, `attention` or module:Class.")
+    actor: str = Field("mlp", description="The network: `mlp`, `gru`, `attention`, `moves` or module:Class.")
     hidden: Widths = Field((64, 64), description="The actor's hidden layers.")
     memory: int = Field(64, ge=1, le=2048, description="The size of a `gru` actor's state.")
     critic: Literal["concat", "pooled"] = Field(
@@ -63,6 +63,9 @@ class Settings(Config):
     pool: dict[str, Annotated[float, Field(ge=0, le=1e6)]] = Field(
         {LADDER: 0.6, CO_TRAINED: 0.25, PAST: 0.15},
         description="Shares of the environments for `scripts`, `ladder`, `co-trained`, `past` or a POLICY.",
+    )
+    held_out: tuple[str, ...] = Field(
+        (), description="Rungs that neither the pool's groups nor validation play."
     )
     rival: str | None = Field(
         None, description="The self-play opponent's algorithm; null for these settings."

@@ -6,8 +6,11 @@ from pe_trainer.models.custom import Custom
 from pe_trainer.models.fuzzy import Fuzzy
 from pe_trainer.models.gru import Gru
 from pe_trainer.models.mlp import Guided, Mlp
+from pe_trainer.models.moves import Moves
 
-MODELS: dict[str, type[Model]] = {kind.architecture: kind for kind in (Mlp, Gru, Attention, Guided, Fuzzy)}
+MODELS: dict[str, type[Model]] = {
+    kind.architecture: kind for kind in (Mlp, Gru, Attention, Moves, Guided, Fuzzy)
+}
 
 
 def make_actor(blueprint: Blueprint) -> Model:

@@ -55,6 +55,8 @@ class Model(nn.Module):
         self.transform = TRANSFORMS[blueprint.lens](layout, self.space.planar)
         self.input_names = transforms.TRANSFORMS[blueprint.lens].input_names(layout)
         self.size = len(self.input_names)
+        self.for_critics = list(range(self.size))
+        """Which of those inputs critics are given."""
         self.register_buffer("ones", torch.ones(self.space.outputs, self.space.outputs), persistent=False)
 
     def network(self, inputs: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:

@@ -19,12 +19,16 @@ class Critic(nn.Module):
         hidden: Sequence[int],
         dtype: torch.dtype,
         central: bool,
+        columns: Sequence[int],
     ) -> None:
-        """`seen` is (agents, width)."""
+        """`seen` is (agents, width). Only those `columns` of each agent's are used."""
         super().__init__()
         self.copies, self._actors, self._central = critics * copies, copies, central
         self._values = copies if central else seen[0]
-        self.net = EnsembleMlp(self.copies, self._sizes(seen, hidden, dtype), dtype)
+        self.register_buffer(
+            "columns", torch.tensor(columns) if len(columns) < seen[1] else None, persistent=False
+        )
+        self.net = EnsembleMlp(self.copies, self._sizes((seen[0], len(columns)), hidden, dtype), dtype)
 
     def _sizes(self, seen: tuple[int, int], hidden: Sequence[int], dtype: torch.dtype) -> tuple[int, ...]:  # noqa: ARG002
         return seen[1] * (seen[0] if self._central else 1), *hidden, 1
@@ -34,6 +38,7 @@ class Critic(nn.Module):
 
         Central critics may each be given their own view of the team, (copies, batch, agents, width).
         """
+        seen = seen if self.columns is None else seen.index_select(-1, self.columns)
         chosen = None if only is None else slice(only * self._actors, (only + 1) * self._actors)
         critics, rows = self.copies // self._actors if only is None else 1, self._rows(seen, chosen)
         rows = rows.repeat(critics, 1, 1) if critics > 1 and 1 < len(rows) == self._actors else rows

@@ -1,6 +1,6 @@
 """The pool of opponents: each plays its own share of the environments."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -23,7 +23,7 @@ class Pool:
         self, env: Env, team: str, shares: Mapping[str, float], rival: Learner | None, past_every: int
     ) -> None:
         self.team, self._env = team, env
-        self._envs = share_out(_by_name(shares, env.game, team), env.num_envs)
+        self._envs = share_out(dict(shares), env.num_envs)
         self._frozen: dict[str, Controller] = {}
         for name, envs in self._envs.items():
             if name not in {CO_TRAINED, PAST}:
@@ -75,12 +75,13 @@ def share_out(shares: dict[str, float], envs: int) -> dict[str, slice]:
     return {name: slice(a, b) for name, a, b in zip(shares, edges, edges[1:], strict=False) if b > a}
 
 
-def _by_name(pool: Mapping[str, float], game: Game, team: str) -> dict[str, float]:
+def by_name(pool: Mapping[str, float], game: Game, team: str, held_out: Sequence[str]) -> dict[str, float]:
     """In a group, each rung gets twice the share of the one before, which is weaker."""
     shares = dict(pool)
     for group in (SCRIPTS, LADDER):
         if together := shares.pop(group, 0.0):
             rungs = ladder(game, team) if group == LADDER else game.scripts.get(team, ())
+            rungs = [name for name in rungs if name not in held_out]
             for rank, name in enumerate(rungs):
                 shares[name] = shares.get(name, 0.0) + together * 2**rank / (2 ** len(rungs) - 1)
     return shares

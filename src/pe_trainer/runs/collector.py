@@ -5,7 +5,7 @@ from typing import Any
 from pe_core.sim.env import Env
 from pe_core.state import Array
 from pe_trainer.algorithms.learner import Feedback, Learner
-from pe_trainer.opponents.pool import Pool
+from pe_trainer.opponents.pool import Pool, by_name
 from pe_trainer.runs.plan import Plan
 
 TRAINING_SEEDS, RIVAL_SEEDS = 2**31, 2**31
@@ -25,7 +25,11 @@ class Collector:
         if other:
             algo = settings.rival or plan.algo
             rival = Learner(game, other, algo, plan.rival, plan.seed + RIVAL_SEEDS) if plan.rival else None
-            shares = {plan.opponent: 1.0} if plan.opponent else settings.pool
+            shares = (
+                {plan.opponent: 1.0}
+                if plan.opponent
+                else by_name(settings.pool, game, other, settings.held_out)
+            )
             self.pool = Pool(self._env, other, shares, rival, settings.past_every)
 
     @property

@@ -48,6 +48,7 @@ class Evaluator:
         self._rungs: dict[str, Player | None] = {}
         if other := game.other_team(plan.team):
             names = [plan.opponent] if plan.opponent else ladder(game, other)
+            names = [name for name in names if name == plan.opponent or name not in plan.settings.held_out]
             self._rungs = {name: load_player(game, other, name, opponent=True) for name in names}
 
     def __call__(self, policy: Policy, out_of_time: Callable[[], bool]) -> dict[str, float]:

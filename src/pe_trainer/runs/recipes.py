@@ -99,6 +99,22 @@ _RECIPES = {
             | {"saturation": 0.01, "n_step": 6}
         },
     ),
+    ("seek", "tuned"): Recipe(
+        "mappo",
+        settings={
+            Settings: {"actor": "moves", "hidden": (48, 48), "critic_hidden": (64, 64), "privileged": True}
+            | {"gamma": 0.98, "reward_scale": 1.0, "exploration": 1.0, "saturation": 0.0}
+            | {"pool": {"ladder": 1.0}, "held_out": ("roam",), "review_episodes": 200},
+            PpoSettings: {
+                "critic": "pooled",
+                "actor_lr": 3e-3,
+                "critic_lr": 3e-3,
+                "epochs": 2,
+                "critic_lead": 0,
+            }
+            | {"gae_lambda": 0.85, "entropy_bonus": 0.003, "review_every": 300_000},
+        },
+    ),
     ("shadow", "tuned"): Recipe(
         "matd3",
         {"match_weight": 2.0, "distance_weight": 1.2, "penalty_weight": 1.0},
