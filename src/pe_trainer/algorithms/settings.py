@@ -64,9 +64,7 @@ class Settings(Config):
         {LADDER: 0.6, CO_TRAINED: 0.25, PAST: 0.15},
         description="Shares of the environments for `scripts`, `ladder`, `co-trained`, `past` or a POLICY.",
     )
-    held_out: tuple[str, ...] = Field(
-        (), description="Rungs that neither the pool's groups nor validation play."
-    )
+    held_out: tuple[str, ...] = Field((), description="Rungs left out of the pool's groups and validation.")
     rival: str | None = Field(
         None, description="The self-play opponent's algorithm; null for these settings."
     )

@@ -17,9 +17,7 @@ class Moves(Model):
         super().__init__(blueprint)
         (own, self._parts, self._moves), (first, *hidden) = split(self.input_names), blueprint.hidden
         if self._moves != self.space.choices:
-            raise PeError(
-                f"The actor `moves` needs one choice for each of the {self._moves} moves that it observes."
-            )
+            raise PeError(f"The actor `moves` needs a choice for each of its {self._moves} moves.")
         self.situation, self.move = (
             self.stack(len(names), first, inner=True) for names in (own, self._parts)
         )

@@ -53,6 +53,7 @@ class SeekSettings(DriveGame):
     message_loss: float = nonnegative(0.0, "The chance that a teammate does not get one.", 1)
     start_distance: float = nonnegative(2.0, "By path, from an evader to each pursuer at a start (m).")
     capture_reward: float = signed(1.0, "Paid to each pursuer, and by the evader, on each capture.")
+    approach_reward: float = signed(0.03, "For each metre that the pursuers, on average, gain by path.")
     _seed: int = PrivateAttr(0)
 
     @model_validator(mode="before")
