@@ -55,7 +55,10 @@ def test_a_mistake_gets_the_choices_and_writes_nothing(start_pe, tmp_path, words
     ("setting", "cause"),
     [
         ("--algo=matd3 --set=algo.buffer=20000000", "no room"),
-        ("--set=algo.envs=65536 --set=algo.hidden=[2048,2048]", "no room"),
+        (
+            "--set=algo.envs=65536 --set=algo.hidden=[2048,2048] --set=algo.bfloat16=false --opponent=random",
+            "no room",
+        ),
     ],
 )
 def test_a_lack_of_memory_is_named(start, setting, cause):
@@ -66,7 +69,7 @@ def test_a_lack_of_memory_is_named(start, setting, cause):
 
 
 def test_reproduce_writes_its_table_and_skips_finished_runs(start_pe, tmp_path):
-    words = ["reproduce", "tag", "--out=study", "--seeds=2", "--steps=2200", "--jobs=1", "--json"]
+    words = ["reproduce", "tag", "--out=study", "--seeds=2", "--steps=2200", "--jobs=2", "--json"]
     result = start_pe(*words, "--set=algo.review_episodes=10").result()
     assert len(result["methods"]["deper-matd3"]["co_trained"]["values"]) == 2
     assert "83.25%" in (tmp_path / "study/table.md").read_text()

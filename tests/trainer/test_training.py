@@ -14,7 +14,7 @@ import pytest
 import pe_core
 from pe_core import PeError
 from pe_core.games.tag import Tag
-from pe_core.state import FAILURE, RUNNING, TIMEOUT
+from pe_core.state import FAILURE, RUNNING, SUCCESS, TIMEOUT
 from pe_core.transitions import Transition
 from pe_trainer.runs import run
 from pe_trainer.runs.collector import Collector
@@ -228,18 +228,24 @@ def test_a_budget_in_seconds_ends_work_that_would_take_hours(
     assert "3600" not in game or totals["best"]["validation/worst"] is None
 
 
-def test_a_draw_is_no_win_for_the_second_team(tmp_path, plan_of):
-    plan = plan_of(
-        "shadow time_limit_s=1",
-        TEAM="evader",
-        OPPONENT="station",
-        envs=8,
-        review_episodes=8,
-        imitation_steps=0,
-    )
-    assert not plan.game.wins("evader", TIMEOUT)
-    train(plan, Budget(steps=200), tmp_path, quiet=True)
-    assert read_curves(tmp_path)[-1]["train/success"] < 0.2
+class Drawn(Tag):
+    def wins(self, team, outcome):
+        return outcome == (SUCCESS if team == "pursuer" else FAILURE)
+
+
+@pytest.mark.parametrize(("kind", "rate"), [(Tag, 1), (Drawn, 0)])
+def test_a_draw_is_no_win_for_the_second_team(tmp_path, monkeypatch, plan_of, kind, rate):
+    monkeypatch.setitem(sys.modules, "mine", SimpleNamespace(Mine=kind))
+    plan = plan_of("mine:Mine time_limit_s=0.1", TEAM="evader", OPPONENT="pure", envs=8, review_episodes=8)
+    train(plan, Budget(steps=16), tmp_path / "simulated", quiet=True)
+    assert read_curves(tmp_path / "simulated")[-1]["train/success"] == rate
+    live, obs = Run(plan, Budget(), tmp_path / "live"), {"evader": np.ones((1, plan.game.features["evader"]))}
+    live.open(resume=False)
+    with closing(live):
+        Feed(live).take(
+            Transition(0, 0, 0, TIMEOUT, obs, {"evader": np.zeros((1, 2))}, {"evader": np.zeros((1, 4))}, obs)
+        )
+    assert live.statistics.take()["train/success"] == rate
 
 
 def test_a_users_player_in_the_pool_is_told_of_every_episodes_end(plan_of, learner_of, monkeypatch):

@@ -53,7 +53,7 @@ class Adam:
             shares = (self._max_gradient / norms).clamp_(max=1.0)
             gradients = [gradient * shares for gradient in gradients]
         (means, squares), steps = self._moments.values(), [self._steps.add_(1)] * len(gradients)
-        given = _CONSTANTS | {"lr": self._rate, "grad_scale": excess}
+        given: dict[str, Any] = _CONSTANTS | {"lr": self._rate, "grad_scale": excess}
         torch._fused_adam_(self.tensors, gradients, means, squares, [], steps, **given)
 
     def state_dict(self) -> dict[str, Any]:
