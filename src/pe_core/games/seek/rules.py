@@ -15,6 +15,8 @@ from pe_core.robots import unicycle
 from pe_core.spaces import Discrete, Space
 from pe_core.state import RUNNING, SUCCESS, Array, Bodies, Body, Dice, Drives, Episode, Pair
 
+SEPARATION = 1
+"""The note that holds the last tick's `separation`."""
 LAYOUT_DRAWS, DRAWS_PER_ROBOT = 100, 50
 VARIED_MESSAGE_LOSS = 3.0
 """Under `vary`, a robot loses this many times as many more messages as it misses more detections."""
@@ -26,7 +28,7 @@ class Seek(SeekSteering):
     rules: ClassVar[str] = "seek"
     action_space: ClassVar[Space] = Discrete(MOVES)
     scripts: ClassVar[dict[str, tuple[str, ...]]] = {team: tuple(own) for team, own in WEIGHTS.items()}
-    reward_terms: ClassVar[tuple[str, ...]] = ("capture",)
+    reward_terms: ClassVar[tuple[str, ...]] = ("capture", "approach")
 
     def action_meaning(self, team: str) -> list[str]:  # noqa: ARG002
         return ["a move at this many times 45 degrees from x; 8 to stay; 9 to charge"]
@@ -64,6 +66,20 @@ class Seek(SeekSteering):
             drive.message_loss = self.message_loss + VARIED_MESSAGE_LOSS * (
                 drive.track_loss - self.track_loss
             )
+        episode.notes[SEPARATION] = self.separation(chart, bodies)
+
+    def separation(self, chart: Chart, bodies: Bodies) -> float:
+        """The mean path from a pursuer to the nearest evader that is still free."""
+        total = 0.0
+        for me in range(self.pursuers):
+            place, least = place_of(chart, bodies[me].x, bodies[me].y), FAR
+            for evader in range(self.pursuers, self.robots):
+                if not bodies[evader].caught:
+                    least = min(
+                        least, path_length(chart, place_of(chart, bodies[evader].x, bodies[evader].y), place)
+                    )
+            total += least if least < FAR else 0.0
+        return total / self.pursuers
 
     def scatter(self, chart: Chart, bodies: Bodies, dice: Dice) -> bool:
         for me in range(self.robots - 1, -1, -1):
@@ -111,6 +127,9 @@ class Seek(SeekSteering):
     def judge(self, episode: Episode, bodies: Bodies, drives: Drives, terms: Array) -> int:  # noqa: ARG002
         """A capture is a near approach in line of sight."""
         chart, left, least = self.charts(episode.index), 0, FAR
+        gain = self.approach_reward * (episode.notes[SEPARATION] - self.separation(chart, bodies))
+        for me in range(self.robots):
+            terms[me, self.column.approach] += gain if me < self.pursuers else -gain
         for evader in range(self.pursuers, self.robots):
             for me in range(self.pursuers):
                 reach = self.capture_reach(bodies[me], bodies[evader])
@@ -122,4 +141,5 @@ class Seek(SeekSteering):
                     for pursuer in range(self.pursuers):
                         terms[pursuer, self.column.capture] += self.capture_reward
             left += not bodies[evader].caught
+        episode.notes[SEPARATION] = self.separation(chart, bodies)
         return RUNNING if left else SUCCESS
