@@ -25,7 +25,7 @@ from pe_deploy.mock_hardware.base import Flaws
 from pe_deploy.signals import Status
 from pe_env_node.mock_hardware.stage import Stage
 from pe_ros import topics, wiring
-from pe_ros.node import quiet_node
+from pe_ros.node import PeNode
 from pe_ros.real_time import beats
 
 FLEET = """
@@ -86,7 +86,7 @@ class Rig:
         self.clients = {name: node.create_client(Trigger, name) for name in services}
         self.terminals: dict[str, Terminal] = {}
         self._tapped = False
-        self._go_between = quiet_node("referee", "/pe")  # the watchdogs obey no other name
+        self._go_between = PeNode("referee", "/pe")  # the watchdogs obey no other name
         self.each_beat: Callable[[], None] = lambda: None
 
     def launch(self, *, tapped: bool | None = None) -> None:

@@ -31,7 +31,7 @@ from pe_core.geometry import distance, wall_gap
 from pe_core.state import Body
 from pe_deploy.signals import Heartbeat
 from pe_ros import topics
-from pe_ros.node import open_node, quiet_node
+from pe_ros.node import PeNode, open_node
 
 TARGET_S = 0.3
 WATCH_S = 0.2
@@ -163,7 +163,7 @@ def restart(rig: Rig) -> Iterator[float]:
 @contextmanager
 def intrude(name: str, topic: topics.Topic, message: Any, rig: Rig) -> Iterator[float]:
     """A node of that name publishes at every beat. Once it has ended, the bases must come to rest."""
-    node, began_s = quiet_node(name, "/"), time.monotonic()
+    node, began_s = PeNode(name, "/"), time.monotonic()
     rig.each_beat = partial(topic.publisher(node).publish, message)
     yield began_s
     rig.each_beat = lambda: None

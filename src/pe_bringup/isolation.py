@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import shlex
 import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -64,6 +65,14 @@ def in_domain(environment: Mapping[str, str], domain: int) -> dict[str, str]:
         "GZ_DISCOVERY_MSG_PORT": str(_GAZEBO_PORTS + 2 * domain),
         "GZ_DISCOVERY_SRV_PORT": str(_GAZEBO_PORTS + 2 * domain + 1),
     }
+
+
+def joining(environment: Mapping[str, str]) -> str:
+    """The start of a shell command that runs a ROS program inside a run's isolation."""
+    dropped = [f"--unset={name}" for name in os.environ if name not in environment]
+    needed = ("ROS_DOMAIN_ID", *_LOOPBACK, *middleware.profile(""))
+    kept = [f"{name}={environment[name]}" for name in needed if name in environment]
+    return shlex.join(["env", *dropped, *kept])
 
 
 def user_domain(environment: Mapping[str, str]) -> int:

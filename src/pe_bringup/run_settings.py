@@ -17,6 +17,7 @@ class RunSettings:
     sim: str
     policy: str | None
     opponent: str | None
+    external: Sequence[str]
     episodes: int
     seed: int
     rate: float | None

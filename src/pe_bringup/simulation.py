@@ -1,7 +1,7 @@
 """Prepares a simulated run, and reports on it, for `pe run` and `ros2 launch` alike."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -16,7 +16,8 @@ from pe_bringup.process import Plan
 from pe_bringup.run_settings import RunSettings
 from pe_core import Game, PeError, load_game, load_player
 from pe_core.files import write_atomic
-from pe_core.play.match import has_fixed_start
+from pe_core.games.drive.rules import DriveGame
+from pe_core.play.match import check_robots, has_fixed_start
 from pe_core.play.tracker import warm_up
 from pe_core.sim.env import check_rules
 from pe_env_node.gazebo import bindings, gui, models
@@ -29,6 +30,8 @@ def plan(**values: Any) -> Iterator[Plan]:
     settings = RunSettings(**values)
     if settings.algo and not settings.train:
         raise PeError("--algo is the trainer's algorithm, so it needs --train DIR.")
+    if settings.external and settings.train:
+        raise PeError("--train learns from every robot's policy node, so it cannot go with --external.")
     lesson = settings.train and live_training.checked_plan(settings, settings.train)
     game = lesson.game if lesson else load_game(settings.game, settings.overrides)
     wanted = isolation.user_domain(os.environ)
@@ -45,23 +48,32 @@ def plan(**values: Any) -> Iterator[Plan]:
         processes = table.simulation(playing, game, game_file, report_file)
         if lesson and settings.train:
             processes.append(live_training.trainer(lesson, settings.train, Path(folder)))
-        yield Plan(
-            processes,
-            isolation.in_domain(environment, domain),
-            partial(_conclude, settings, game, report_file),
-        )
+        environment = isolation.in_domain(environment, domain)
+        if settings.external:
+            click.echo(_invitation(game, settings.external, environment), err=True)
+        yield Plan(processes, environment, partial(_conclude, settings, game, report_file))
+
+
+def _invitation(game: Game, robots: Sequence[str], environment: Mapping[str, str]) -> str:
+    lines = [f"Waiting for your own node. Start it with:\n  {isolation.joining(environment)} YOUR_COMMAND"]
+    for robot in robots:
+        filtered = f", or on /{robot}/cmd_vel_raw for the safety filter" * isinstance(game, DriveGame)
+        lines.append(f"Answer each /{robot}/tracks, with its stamp, on /{robot}/cmd_vel{filtered}.")
+    return "\n".join(lines)
 
 
 def _check(settings: RunSettings, game: Game) -> None:
     game.check_opponent(settings.opponent)
     check_rules(game)
+    check_robots(game, settings.external)
     if settings.sim == "gazebo":
         models.model_for(game)
         bindings.find()
     if settings.gui:
         gui.check_showable(settings.sim)
     for team, player in settings.players(game).items():
-        load_player(game, team, player)
+        if any(game.robot_names[robot] not in settings.external for robot in game.teams[team]):
+            load_player(game, team, player)
     if settings.picture:
         from pe_analysis.picture import check_destination
 
@@ -84,6 +96,7 @@ def _conclude(settings: RunSettings, game: Game, report_file: Path) -> None:
         "sim": settings.sim,
         "policy": str(settings.train or players[0]),
         "opponent": players[-1] if len(players) > 1 else None,
+        "external": list(settings.external),
         "seed": settings.seed,
         **summarise(report.outcomes, fixed_start=has_fixed_start(game)),
         "real_time_factor": report.simulated_s / report.wall_s,
@@ -102,6 +115,7 @@ def _conclude(settings: RunSettings, game: Game, report_file: Path) -> None:
 
 def _describe(result: dict[str, Any]) -> str:
     against = f" against {result['opponent']}" if result["opponent"] else ""
+    against += f", with your own node as {', '.join(result['external'])}" * bool(result["external"])
     lines = [
         f"{result['game']} in {result['sim']}, {result['policy']}{against}",
         *describe_scores(result),

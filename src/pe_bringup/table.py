@@ -27,14 +27,18 @@ def simulation(settings: RunSettings, game: Game, game_file: Path, report_file: 
         paths=PICTURED_EPISODES if settings.picture else 0,
         report=report_file,
     )
-    processes = [Process("referee", "pe_env_node", "env_node", [str(game_file), *referee], OnExit.FINISH)]
+    external = [f"--external={robot}" for robot in settings.external]
+    arguments = [str(game_file), *referee, *external]
+    processes = [Process("referee", "pe_env_node", "env_node", arguments, OnExit.FINISH)]
     players = settings.players(game)
     for index, robot in enumerate(game.robot_names):
+        if robot in settings.external:
+            continue
         player = players[game.team_of(index)]
         policy = flags(policy=player, seed=settings.seed, patience=patience + REFEREE_EXTRA_PATIENCE_S)
         processes.append(Process(robot, "pe_policy_node", "policy_node", [str(game_file), robot, *policy]))
     if settings.record:
-        processes.append(recorder(game_file, settings.record, "--lock-step"))
+        processes.append(recorder(game_file, settings.record, "--lock-step", *external))
     if settings.gui:
         processes.append(WINDOW)
     return processes

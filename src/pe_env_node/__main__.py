@@ -14,7 +14,12 @@ from pe_ros.lifetime import run_node
 @click.option("--sim", type=click.Choice(["gazebo", "builtin"]), default="gazebo")
 @click.option("--episodes", type=options.EPISODES, default=1)
 @click.option("--seed", type=options.SEED, default=0)
-@click.option("--rate", type=options.RATE, default=0.0, help="1 is real time, 0 is flat out.")
+@click.option(
+    "--rate",
+    type=options.RATE,
+    default=0.0,
+    help="Simulated seconds per second: 1 is real time, 0 is flat out.",
+)
 @click.option(
     "--patience",
     type=options.NODE_PATIENCE,
@@ -23,6 +28,7 @@ from pe_ros.lifetime import run_node
 )
 @click.option("--recorded", is_flag=True, help="Wait at each step for the recorder.")
 @click.option("--trained", is_flag=True, help="Wait for the trainer before the first step.")
+@click.option("--external", multiple=True, help="A robot that a user's own node plays.")
 @click.option("--shown", is_flag=True, help="Publish the scene for Gazebo's window.")
 @click.option(
     "--paths", type=click.IntRange(0, 1000), default=0, help="Episodes whose paths go into the report."
@@ -35,10 +41,11 @@ def command(
     sim: str,
     episodes: int,
     seed: int,
-    rate: float,
+    rate: float,  # noqa: ARG001 (the referee reads it as a parameter)
     patience: float,
     recorded: bool,
     trained: bool,
+    external: tuple[str, ...],
     shown: bool,
     paths: int,
     report: Path | None,
@@ -46,7 +53,7 @@ def command(
     """Referee GAME for the robots' nodes, in lock-step."""
     from pe_core import load_game
     from pe_core.files import write_atomic
-    from pe_core.play.match import Match
+    from pe_core.play.match import Match, check_robots
     from pe_core.play.tracker import warm_up
     from pe_env_node.referee import Referee
     from pe_env_node.world import open_world
@@ -56,10 +63,17 @@ def command(
     with open_node("referee", "/pe") as node:
         with starting(node):
             game = load_game(spec).for_seed(seed)
+            check_robots(game, external)
             warm_up(game, range(game.robots))
             world = open_world(sim, game, shown=shown)
         referee = Referee(
-            node, Match(game, seed, world.advance), world, rate, patience, recorded=recorded, trained=trained
+            node,
+            Match(game, seed, world.advance),
+            world,
+            patience,
+            recorded=recorded,
+            trained=trained,
+            external=external,
         )
         for episode in range(episodes):
             outcome = referee.play(episode, keep_path=episode < paths)
@@ -69,7 +83,7 @@ def command(
 
 
 def main() -> None:
-    run_node(command)
+    run_node(command, "referee")
 
 
 if __name__ == "__main__":

@@ -1,14 +1,16 @@
 """Plays episodes in lock-step: sense, ask the robots, move the world, judge."""
 
+import math
 import time
+from collections.abc import Sequence
 
-from rclpy.node import Node
 from std_msgs.msg import String
 
 from pe_core.errors import PeError
 from pe_core.maps.floor import Floor
 from pe_core.play.match import Match
-from pe_core.state import SUCCESS
+from pe_core.state import SUCCESS, TIMEOUT
+from pe_env_node.controls import Controls
 from pe_env_node.lock_step import LockStep
 from pe_env_node.recorded import Recorded
 from pe_env_node.report import Outcome, Report
@@ -20,37 +22,38 @@ from pe_ros import convert, topics
 from pe_ros.convert import NS_PER_S
 from pe_ros.events import Events
 from pe_ros.health import Health
+from pe_ros.node import PeNode, spin_until
 
 TRAINER_START_S = 120.0
 """The trainer may have to compile the simulator, for its validation."""
 
 
 class Referee:
-    """`rate` is simulated seconds per second, or 0 for flat out."""
+    """Its node's parameter `rate` sets the pace."""
 
     def __init__(
         self,
-        node: Node,
+        node: PeNode,
         match: Match,
         world: World,
-        rate: float,
         patience_s: float,
         *,
         recorded: bool = False,
         trained: bool = False,
+        external: Sequence[str] = (),
     ) -> None:
         self.report = Report()
         self._node = node
         self._match = match
         self._world = world
-        self._rate = rate
+        self._controls = Controls(node)
         self._tick_ns = round(match.game.tick_s * NS_PER_S)
         self._stamp_ns = 0
         self._started_s: float | None = None
         self._due_s = 0.0
         self._health = Health(node)
         self._events = Events(node)
-        self._robots = LockStep(node, match.game, self._health, patience_s)
+        self._robots = LockStep(node, match.game, self._health, patience_s, external)
         self._feed = TransitionFeed(node, match.game, self._health)
         self._views = Views(node, match.game)
         self._teams = TeamMessages(node, match)
@@ -71,16 +74,17 @@ class Referee:
         self._health.values["episode"] = episode
         self._views.publish(self._stamp_ns, match.bodies)
         self._feed.begin(episode, self._stamp_ns)
-        path = [self._poses()]
-        while match.running:
+        path, stopped = [self._poses()], False
+        while match.running and not stopped:
             tick, tracks = match.episode.tick, match.all_tracks()
             self._teams.publish(self._stamp_ns, tracks)
             self._feed.played(tick, tracks, match.step(self._ask_robots(tracks)))
             self._feed.flush()
+            stopped, self._controls.ending = self._controls.ending and match.running, False
             self._elapse(1)
             if keep_path:
                 path.append(self._poses())
-        self._feed.end(match.episode.outcome, match.all_tracks())
+        self._feed.end(match.episode.outcome or TIMEOUT, match.all_tracks())
         success, seconds = match.episode.outcome == SUCCESS, match.seconds
         if braking_ticks := match.brake():
             self._elapse(braking_ticks)
@@ -90,6 +94,7 @@ class Referee:
             seconds=seconds,
             contacts=match.episode.contacts,
             capture_distance=match.measures.get("capture_distance"),
+            stopped="a request" if stopped else None,
         )
         self._events.publish("episode_end", self._stamp_ns, **outcome.model_dump())
         self._await_recorder()
@@ -120,6 +125,11 @@ class Referee:
         self._await_recorder()
         if self._started_s is None:
             self._started_s = self._due_s = time.monotonic()
+        if self._controls.paused:
+            paused_s = time.monotonic()
+            self._robots.hold_until(lambda: math.inf if self._controls.paused else 0.0)
+            self._started_s += time.monotonic() - paused_s
+        self._controls.spend_tick()
         return commands
 
     def _await_trainer(self) -> None:
@@ -128,7 +138,7 @@ class Referee:
         while self._trained and not self._node.count_publishers(weights):
             if time.monotonic() > deadline_s:
                 raise PeError(f"The trainer did not start within {TRAINER_START_S:g} s.")
-            self._robots.hold_until(time.monotonic() + 0.1)
+            spin_until(self._node, lambda: False, 0.1)
             self._robots.repeat()
 
     def _await_recorder(self) -> None:
@@ -142,10 +152,14 @@ class Referee:
     def _elapse(self, ticks: int) -> None:
         """Move the clock on, no faster than the rate, and show the new state."""
         seconds = ticks * self._match.game.tick_s
-        if self._rate:
-            # After a stall it plays on at the rate, and does not rush to catch up.
-            self._due_s = max(self._due_s + seconds / self._rate, time.monotonic())
-            self._robots.hold_until(self._due_s)
+        now_s = time.monotonic()
+
+        def due_s() -> float:
+            """After a stall it plays on at the rate, and does not rush to catch up."""
+            return max(self._due_s + seconds / (self._controls.rate or math.inf), now_s)
+
+        self._robots.hold_until(due_s)
+        self._due_s = max(due_s(), time.monotonic() - seconds / (self._controls.rate or math.inf))
         self._stamp_ns += ticks * self._tick_ns
         self._views.publish(self._stamp_ns, self._match.bodies)
         self.report.simulated_s += seconds

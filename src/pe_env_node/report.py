@@ -18,10 +18,14 @@ class Outcome(BaseModel):
     contacts: int
     capture_distance: float | None = None
     """At its end, in a game in which that may vary (m)."""
+    stopped: str | None = None
+    """What cut the episode short, if anything did."""
 
     def describe(self) -> str:
         contacts = f", contacts: {self.contacts}" if self.contacts else ""
-        return f"{'success' if self.success else 'failure'} after {self.seconds:.1f} s{contacts}"
+        result = "success" if self.success else "no result" if self.stopped else "failure"
+        stopped = f", stopped by {self.stopped}" if self.stopped else ""
+        return f"{result} after {self.seconds:.1f} s{contacts}{stopped}"
 
 
 class Report(BaseModel):
@@ -34,26 +38,15 @@ class Report(BaseModel):
     """x, y and yaw, by episode, tick and body, for the first few episodes."""
 
 
-class HardwareOutcome(Outcome):
-    """On real robots, `stopped` is what cut the episode short, if anything did."""
-
-    stopped: str | None
-
-    def describe(self) -> str:
-        if not self.stopped:
-            return super().describe()
-        return f"{super().describe().replace('failure', 'no result', 1)}, stopped by {self.stopped}"
-
-
 class HardwareReport(BaseModel):
     """What the referee of real robots hands back."""
 
-    outcomes: list[HardwareOutcome]
+    outcomes: list[Outcome]
 
 
 def summarise(outcomes: Sequence[Outcome], *, fixed_start: bool = False) -> dict[str, Any]:
     """See `Scores.summary`. An episode that was cut short is neither won nor lost, but its contacts count."""
-    played = [each for each in outcomes if not getattr(each, "stopped", None)]
+    played = [each for each in outcomes if not each.stopped]
     success, seconds = (
         np.array([each.success for each in played]),
         np.array([each.seconds for each in played]),

@@ -38,13 +38,14 @@ def command(path: Path, name: str) -> None:
                         mailbox.post(f"{name}/{wiring.WATCHDOG}", ping)
                 if time.monotonic() - pinged_s > fleet.timeout_s:
                     wheels.send(ZERO)
+                node.answer_calls()
         finally:
             # The watchdog gets no more answers, and has stopped or is dead by the time that these end.
             wheels.part(fleet.timeout_s + PARTING_S)
 
 
 def main() -> None:
-    run_node(command)
+    run_node(command, "guard")
 
 
 if __name__ == "__main__":

@@ -23,7 +23,7 @@ def command(path: Path, name: str) -> None:
 
 
 def main() -> None:
-    run_node(command)
+    run_node(command, "watchdog")
 
 
 if __name__ == "__main__":

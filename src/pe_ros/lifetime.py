@@ -6,13 +6,18 @@ import signal
 import sys
 import threading
 import time
-from typing import NoReturn
+from itertools import takewhile
+from typing import Any, NoReturn
 
 import click
 
 PARENT_VARIABLE = "PE_PARENT_PID"
 """Set by a launcher to its own process id. A node stops when that process is no longer its parent."""
 
+AS_NODE = object()
+"""Marks the click context of a node's command."""
+
+_PARAMETER_FLAGS = {"-p", "--param", "--params-file"}
 _SIGNALS = {signal.SIGINT, signal.SIGTERM, signal.SIGHUP}
 _PARENT_POLL_S = 0.2
 _GRACE_S = 3.0
@@ -29,8 +34,10 @@ def raise_if_stopping() -> None:
         raise Stopped
 
 
-def run_node(command: click.Command, grace_s: float = _GRACE_S) -> NoReturn:
+def run_node(command: click.Command, name: str, grace_s: float = _GRACE_S) -> NoReturn:
     """Run a node's command line. A request to stop exits with 0, and an expected failure with one line and 1.
+
+    `name` is the node's, by which a parameter file finds it.
 
     The signals are blocked here, before any other thread exists, and taken by one thread. So the handlers
     that rclpy and Gazebo install never run, and a second Ctrl-C cannot interrupt the clean-up.
@@ -40,17 +47,28 @@ def run_node(command: click.Command, grace_s: float = _GRACE_S) -> NoReturn:
     threading.Thread(target=_watch, args=[grace_s], daemon=True).start()
     from pe_core.errors import EXPECTED, last_words
 
-    arguments = sys.argv[1:]
-    if "--ros-args" in arguments:
-        arguments = arguments[: arguments.index("--ros-args")]
     try:
-        command.main(arguments)
+        words, defaults = _with_parameters(command, name)
+        command.main(words, default_map=defaults, obj=AS_NODE)
     except Stopped:
         sys.exit(0)
     except EXPECTED as error:
         sys.exit(last_words(error))
     finally:
         gc.freeze()  # or most of the time to stop would go on collecting what was imported
+
+
+def _with_parameters(command: click.Command, name: str) -> tuple[list[str], dict[str, Any]]:
+    words = list(takewhile("--ros-args".__ne__, sys.argv[1:]))
+    if not _PARAMETER_FLAGS & set(sys.argv[1 + len(words) :]):
+        return words, {}
+    from pe_ros import node, parameters
+
+    given = command.make_context(None, list(words), resilient_parsing=True).params
+    setting = parameters.settings_of(command).get("robot")
+    robot = given.get(setting.name or "") if setting else "pe"
+    robot = robot if isinstance(robot, str) else next(iter(robot or ()), "")
+    return parameters.apply(node.given_parameters(name, f"/{robot}"), command, words)
 
 
 def _await_signal() -> None:

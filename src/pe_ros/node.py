@@ -4,7 +4,9 @@ import math
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
+import click
 import rclpy
 from rclpy.duration import Duration
 from rclpy.exceptions import InvalidNamespaceException
@@ -14,45 +16,90 @@ from rclpy.parameter import Parameter
 from rclpy.signals import SignalHandlerOptions
 
 from pe_core.errors import PeError
-from pe_ros.lifetime import raise_if_stopping
+from pe_ros import parameters
+from pe_ros.lifetime import AS_NODE, raise_if_stopping
 from pe_ros.middleware import ensure_profile
 
 _SLICE_S = 0.05
 _FLUSH_S = 0.2
 _LONGEST_COUNTED_S = 0.5
+_ROS_PARAMETERS = ("use_sim_time", "start_type_description_service")
 
 
-def quiet_node(name: str, namespace: str) -> Node:
-    """A node without rclpy's own topics and services, which would slow every spin."""
-    node = Node(
-        name,
-        namespace=namespace,
-        enable_rosout=False,
-        start_parameter_services=False,
-        parameter_overrides=[Parameter("start_type_description_service", value=False)],
-    )
-    for publisher in list(node.publishers):  # of parameter events
-        node.destroy_publisher(publisher)
-    return node
+class PeNode(Node):
+    """A node that polls its rarely used services, as each one that the executor waits on slows every spin."""
+
+    def __init__(self, name: str, namespace: str, **options: Any) -> None:
+        self._polled: list[Any] = []
+        self._poll_due_s = 0.0
+        off = [Parameter("start_type_description_service", value=False)]
+        options = {"start_parameter_services": False, "parameter_overrides": off} | options
+        try:
+            super().__init__(name, namespace=namespace, enable_rosout=False, **options)
+        except InvalidNamespaceException:
+            raise PeError(f"{namespace[1:]!r} is not a ROS name.") from None
+        self._polled += self.services
+        for publisher in self.publishers:  # of parameter events
+            while publisher.event_handlers:
+                self.remove_waitable(handler := publisher.event_handlers.pop())
+                handler.destroy()
+
+    @property
+    def services(self) -> Iterator[Any]:
+        return (service for service in super().services if service not in self._polled)
+
+    def poll(self, service: Any) -> None:
+        """Leave a service to `answer_calls`."""
+        self._polled.append(service)
+
+    def answer_calls(self) -> None:
+        """`spin_until` calls this, and so must a loop that does not spin."""
+        if time.monotonic() > self._poll_due_s:
+            self._poll_due_s = time.monotonic() + _SLICE_S
+            for service in self._polled:
+                request, header = service.handle.service_take_request(service.srv_type.Request)
+                if header:
+                    service.send_response(service.callback(request, service.srv_type.Response()), header)
+
+
+def given_parameters(name: str, namespace: str) -> dict[str, Any]:
+    """What `--ros-args` gives a node of this name, as ROS itself reads it."""
+    with _ros():
+        node = PeNode(name, namespace, automatically_declare_parameters_from_overrides=True)
+        values = {key: each.value for key, each in node.get_parameters_by_prefix("").items()}
+        node.destroy_node()
+    return {key: value for key, value in values.items() if key not in _ROS_PARAMETERS}
 
 
 @contextmanager
-def open_node(name: str, namespace: str) -> Iterator[Node]:
-    """Start ROS, with a node for `spin_until`."""
+def open_node(name: str, namespace: str) -> Iterator[PeNode]:
+    """Start ROS, with a node for `spin_until`. Under `run_node`, the command's options are its parameters."""
+    context = click.get_current_context(silent=True)
+    context = context if context and context.obj is AS_NODE else None
+    with _ros():
+        node = PeNode(name, namespace, start_parameter_services=bool(context))
+        if context:
+            parameters.declare(node, context)
+        executor = SingleThreadedExecutor()
+        executor.add_node(node)
+        try:
+            yield node
+            _flush(node)
+        finally:
+            executor.shutdown()
+            node.destroy_node()
+
+
+@contextmanager
+def _ros() -> Iterator[None]:
     ensure_profile()
-    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     try:
-        node = quiet_node(name, namespace)
-    except InvalidNamespaceException:
-        raise PeError(f"{namespace[1:]!r} is not a ROS name.") from None
-    executor = SingleThreadedExecutor()
-    executor.add_node(node)
+        rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    except (RuntimeError, ValueError) as error:
+        raise PeError(f"ROS cannot start: {error}") from None
     try:
-        yield node
-        _flush(node)
+        yield
     finally:
-        executor.shutdown()
-        node.destroy_node()
         rclpy.shutdown()
 
 
@@ -63,7 +110,7 @@ def _flush(node: Node) -> None:
         publisher.wait_for_all_acked(Duration(seconds=max(deadline - time.monotonic(), 0)))
 
 
-def spin_until(node: Node, done: Callable[[], bool], timeout_s: float = math.inf) -> bool:
+def spin_until(node: PeNode, done: Callable[[], bool], timeout_s: float = math.inf) -> bool:
     """Run callbacks until `done()`, and say whether that came in time. Raises `Stopped` on a stop request.
 
     Time for which this process was itself suspended does not count, so it never blames a peer for that.
@@ -74,6 +121,7 @@ def spin_until(node: Node, done: Callable[[], bool], timeout_s: float = math.inf
             return False
         started = time.monotonic()
         node.executor.spin_once(min(timeout_s, _SLICE_S))
+        node.answer_calls()
         timeout_s -= min(time.monotonic() - started, _LONGEST_COUNTED_S)
         raise_if_stopping()
     return True

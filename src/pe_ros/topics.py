@@ -69,6 +69,9 @@ HEARTBEAT = Topic("/pe/heartbeat", String, depth=1)
 START, STOP, PLACED = "/pe/start", "/pe/stop", "/pe/placed"
 """Services, of type `std_srvs/Trigger`."""
 
+PAUSE, RESUME, STEP, END_EPISODE = "/pe/pause", "/pe/resume", "/pe/step", "/pe/end_episode"
+"""The services of a simulation's referee, of the same type."""
+
 REQUEST_START = "/pe/request_start"
 """A start that says when it was asked for, as the parameters `referee` and `asked_s`, on that one's clock.
 

@@ -36,7 +36,7 @@ def command(plan_file: Path, out: Path) -> None:
 
 
 def main() -> None:
-    run_node(command, SAVING_S)
+    run_node(command, "trainer", SAVING_S)
 
 
 if __name__ == "__main__":

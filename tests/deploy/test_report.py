@@ -1,8 +1,8 @@
-from pe_env_node.report import HardwareOutcome, describe_scores, summarise
+from pe_env_node.report import Outcome, describe_scores, summarise
 
 
 def outcome(success=False, stopped=None, contacts=0):
-    return HardwareOutcome(episode=1, success=success, seconds=4.0, contacts=contacts, stopped=stopped)
+    return Outcome(episode=1, success=success, seconds=4.0, contacts=contacts, stopped=stopped)
 
 
 def test_an_episode_that_a_fault_cuts_short_is_no_failure_but_its_contacts_count():

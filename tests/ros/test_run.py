@@ -92,6 +92,7 @@ def test_a_rate_holds_the_run_back_and_the_summary_says_where_the_picture_is(sta
         ("rnu pursuit", {}, "Choose from: train, eval"),
         ("run tag --sim gazebo", {}, "play 'pursuit'"),
         ("run pursuit --set body_radius=0.1", {}, "cover its wheels"),
+        ("run pursuit --sim builtin --external pursuer_9", {}, "pursuer_0, pursuer_1"),
         ("run pursuit --sim builtin --gui", {}, "RViz"),
         ("run pursuit --sim builtin --policy laed", {}, "pure, lead"),
         ("run pursuit --sim builtin --policy lead --picture a.mp4", {}, ".gif, .png"),

@@ -11,7 +11,8 @@ from pe_ros.lifetime import run_node
 @click.argument("spec", metavar="GAME")
 @click.argument("folder", type=click.Path(path_type=Path))
 @click.option("--lock-step", is_flag=True, help="Record a simulation. Without this, GAME is a fleet file.")
-def command(spec: str, folder: Path, lock_step: bool) -> None:
+@click.option("--external", multiple=True, help="A robot that a user's own node plays.")
+def command(spec: str, folder: Path, lock_step: bool, external: tuple[str, ...]) -> None:
     """Record the topics of GAME into the new bag FOLDER, until stopped."""
     from contextlib import closing
 
@@ -23,7 +24,7 @@ def command(spec: str, folder: Path, lock_step: bool) -> None:
     from pe_ros.node import open_node
 
     fleet = None if lock_step else Fleet(Path(spec))
-    chosen = selection.deployment(fleet) if fleet else selection.simulation(load_game(spec))
+    chosen = selection.deployment(fleet) if fleet else selection.simulation(load_game(spec), external)
     try:
         with open_node("recorder", "/pe") as node, closing(BagWriter(folder)) as bag:
             bag.introduce(fleet)
@@ -33,7 +34,7 @@ def command(spec: str, folder: Path, lock_step: bool) -> None:
 
 
 def main() -> None:
-    run_node(command)
+    run_node(command, "recorder")
 
 
 if __name__ == "__main__":

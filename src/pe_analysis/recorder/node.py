@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from operator import itemgetter
 from typing import Any, NoReturn
 
-from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, HistoryPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.serialization import deserialize_message
 from std_msgs.msg import Float64MultiArray, Int64
@@ -18,6 +17,7 @@ from pe_analysis.recorder.selection import Selection, stored_name
 from pe_core.play.wire import NS_PER_S
 from pe_ros import topics
 from pe_ros.lifetime import Stopped, raise_if_stopping
+from pe_ros.node import PeNode
 
 FLUSH_S = 1.0
 _DISCOVER_S = 0.1
@@ -35,7 +35,7 @@ class _Tap:
 class Recorder:
     """It polls its queues, which costs less than an executor does for this many topics."""
 
-    def __init__(self, node: Node, bag: BagWriter, selection: Selection) -> None:
+    def __init__(self, node: PeNode, bag: BagWriter, selection: Selection) -> None:
         self._node, self._bag = node, bag
         self._topics = [*selection.awaited, *selection.others, *selection.stepped]
         self._unheard = {topic.name for topic in selection.awaited}
@@ -56,6 +56,7 @@ class Recorder:
                     discovered_s = now_s
                 if self._drain() and not self._unheard:
                     self._confirm()
+                self._node.answer_calls()
                 if now_s - flushed_s > FLUSH_S:
                     self._bag.flush()
                     flushed_s = now_s

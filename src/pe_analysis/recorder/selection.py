@@ -1,5 +1,6 @@
 """Which topics a bag holds."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from pe_analysis.bag.timeline.streams import STORED_UNDER
@@ -26,11 +27,12 @@ def stored_name(topic: Topic) -> str:
     return topic.name if topic in (*_OCCASIONAL, topics.GAME, topics.CLOCK) else STORED_UNDER + topic.name
 
 
-def simulation(game: Game) -> Selection:
+def simulation(game: Game, external: Sequence[str] = ()) -> Selection:
+    """A user's own node, for an `external` robot, may publish no decisions."""
     robots = game.robot_names
     stepped = [topic(robot) for robot in robots for topic in (topics.tracks, topics.cmd_vel, topics.odom)]
-    awaited = [topics.GAME, topics.EVENTS, *map(topics.decision, robots)]
-    return Selection(_OCCASIONAL, awaited, [*stepped, topics.CLOCK])
+    awaited = [topics.GAME, topics.EVENTS, *(topics.decision(r) for r in robots if r not in external)]
+    return Selection([*_OCCASIONAL, *map(topics.decision, external)], awaited, [*stepped, topics.CLOCK])
 
 
 def deployment(fleet: Fleet) -> Selection:

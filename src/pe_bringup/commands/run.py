@@ -21,6 +21,9 @@ from pe_ros.options import PATIENCE, RATE
 )
 @options.policy
 @options.opponent
+@click.option(
+    "--external", metavar="ROBOT", multiple=True, help="Leave this robot to your own node. Repeatable."
+)
 @options.episodes(10)
 @options.seed
 @click.option(

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from pe_core.errors import unknown
 from pe_core.game import Game
 from pe_core.play import steps
 from pe_core.state import RUNNING, UNSEEN, Array, Body, Episode, Pair
@@ -98,3 +99,9 @@ def has_fixed_start(game: Game) -> bool:
         if len(starts) > 1:
             return False
     return True
+
+
+def check_robots(game: Game, names: Sequence[str]) -> None:
+    for name in names:
+        if name not in game.robot_names:
+            raise unknown("robot", name, game.robot_names)

@@ -69,7 +69,7 @@ def command() -> None:
 
 
 def main() -> None:
-    run_node(command)
+    run_node(command, "gazebo_window")
 
 
 if __name__ == "__main__":

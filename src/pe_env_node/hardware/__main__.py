@@ -54,7 +54,7 @@ def command(
 
 
 def main() -> None:
-    run_node(command)
+    run_node(command, "referee")
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ from rclpy.node import Node
 from pe_core.games.pursuit import Pursuit
 from pe_core.play.match import Match
 from pe_core.state import SUCCESS, TIMEOUT, Body
-from pe_env_node.report import HardwareOutcome
+from pe_env_node.report import Outcome
 from pe_env_node.transitions import Tracks, TransitionFeed
 from pe_ros.events import Events
 from pe_ros.health import Health
@@ -20,7 +20,7 @@ class Episodes:
         """`bodies` are kept up to date by the caller."""
         self.number = 0
         """Episodes count from 1. Between them, tracks name episode 0."""
-        self.outcomes: list[HardwareOutcome] = []
+        self.outcomes: list[Outcome] = []
         # The game's flaws describe the real ones, so they are not added again.
         self.match = Match(game.replace(pose_noise=0, track_loss=0), 0)
         self._bodies, self._events = bodies, Events(node)
@@ -51,10 +51,10 @@ class Episodes:
         self._reason = reason if self.match.running else ""
         self._events.publish("stop", stamp_ns, episode=self.number, reason=reason, early=self.match.running)
 
-    def conclude(self, stamp_ns: int, true_contacts: int | None) -> HardwareOutcome:
+    def conclude(self, stamp_ns: int, true_contacts: int | None) -> Outcome:
         """A rehearsal knows the true contacts. On the floor they are judged on the tracks."""
         match = self.match
-        outcome = HardwareOutcome(
+        outcome = Outcome(
             episode=self.number,
             success=match.episode.outcome == SUCCESS,
             seconds=match.seconds,

@@ -40,7 +40,7 @@ def command(
 
 
 def main() -> None:
-    run_node(command)
+    run_node(command, "mock_hardware")
 
 
 if __name__ == "__main__":

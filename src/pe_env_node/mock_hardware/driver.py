@@ -14,7 +14,7 @@ from pe_deploy.mock_hardware.base import Flaws, MockBase
 from pe_deploy.mock_hardware.pose_source import Fix, MockPoseSource
 from pe_deploy.spec import Robot
 from pe_ros import convert, wiring
-from pe_ros.node import quiet_node
+from pe_ros.node import PeNode
 from pe_ros.real_time import steady_s
 
 
@@ -27,7 +27,7 @@ class Driver:
         self._robot = robot
         commands = wiring.cmd_vel(robot)
         replace(commands, depth=10, reliable=robot.base.reliable_cmd_vel).subscribe(node, self._on_command)
-        self._joysticks = [quiet_node(name, f"/{robot.name}") for name in robot.base.own_publishers]
+        self._joysticks = [PeNode(name, f"/{robot.name}") for name in robot.base.own_publishers]
         for joystick in self._joysticks:
             commands.publisher(joystick)
         self.odometries = replace(wiring.odom(robot), reliable=robot.base.reliable_odom).publisher(node)

@@ -12,6 +12,7 @@ from pe_core.geometry import (
 from pe_core.robots import unicycle
 from pe_core.robots.localisation import slack
 from pe_core.robots.models import DIFF_DRIVE, RobotModel
+from pe_core.robots.safety import safe_command
 from pe_core.state import (
     QUEUE_TICKS,
     Bodies,
@@ -19,6 +20,7 @@ from pe_core.state import (
     Drive,
     Drives,
     Episode,
+    Mind,
     Pair,
 )
 
@@ -74,6 +76,10 @@ class DriveGame(DriveSettings):
         skew = WHEEL_SKEW_SHARE * uniform(dice, -on, on)
         drive.left_gain = self.wheel_gain * (1.0 + self.vary_wheel_gain * (common - skew))
         drive.right_gain = self.wheel_gain * (1.0 + self.vary_wheel_gain * (common + skew))
+
+    def filtered(self, view: Bodies, me: int, mind: Mind, command: Pair) -> Pair:
+        """The command that the safety filter allows. Call it once a tick."""
+        return safe_command(self.limits, self.sensor, view, me, mind, command)
 
     def limit(self, body: Body, first: float, second: float) -> Pair:
         """No wheel exceeds the top speed."""

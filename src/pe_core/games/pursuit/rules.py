@@ -16,7 +16,6 @@ from pe_core.geometry import (
     wrap,
 )
 from pe_core.robots import unicycle
-from pe_core.robots.safety import safe_command
 from pe_core.state import (
     RUNNING,
     SUCCESS,
@@ -96,11 +95,7 @@ class Pursuit(PursuitObservations):
         top = view[me].top_speed
         speed, turn = 0.5 * (mind.action[0] + 1.0) * top, mind.action[1] * self.top_turn
         speed, turn = unicycle.within_wheels(speed, turn, top, self.half_track)
-        return (
-            safe_command(self.limits, self.sensor, view, me, mind, (speed, turn))
-            if self.safety_filter
-            else (speed, turn)
-        )
+        return self.filtered(view, me, mind, (speed, turn)) if self.safety_filter else (speed, turn)
 
     def move(self, bodies: Bodies, drives: Drives) -> None:
         """Roll, then undo any overlap."""

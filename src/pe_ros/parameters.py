@@ -1,0 +1,81 @@
+"""A node's command line, as ROS parameters. Each option is declared once, with click, and serves as both."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
+from rclpy.node import Node
+from rclpy.parameter import Parameter
+
+_SETTABLE = ("rate",)
+"""While the node runs."""
+
+_MEANINGS = {
+    "game": "A game's name or file, or a fleet file.",
+    "fleet": "The fleet file.",
+    "robot": "The robot that this node serves.",
+    "plan": "The file that says what to train.",
+    "dir": "The run folder.",
+    "folder": "The new bag.",
+    "sim": "The world that moves the robots.",
+    "episodes": "How many episodes to play.",
+    "seed": "Fixes every random draw.",
+}
+"""For those that have no help of their own."""
+
+
+def settings_of(command: click.Command) -> dict[str, click.Parameter]:
+    """By the names of their ROS parameters."""
+    return {each.human_readable_name.strip(".").lower(): each for each in command.params}
+
+
+def description_of(name: str, setting: click.Parameter) -> str:
+    return getattr(setting, "help", None) or _MEANINGS[name]
+
+
+def declare(node: Node, context: click.Context) -> None:
+    """Declare the values that the command was called with."""
+    settings = settings_of(context.command)
+    for name, setting in settings.items():
+        settable = name in _SETTABLE
+        about = ParameterDescriptor(
+            description=description_of(name, setting), read_only=not settable, dynamic_typing=settable
+        )
+        node.declare_parameter(name, _plain(context.params[setting.name or ""]), about, ignore_override=True)
+
+    def check(changes: list[Parameter]) -> SetParametersResult:
+        for change in (each for each in changes if each.name in settings):
+            if type(change.value) not in (int, float):
+                return SetParametersResult(reason=f"{change.name} must be a number.")
+            try:
+                settings[change.name].type_cast_value(context, change.value)
+            except click.BadParameter as error:
+                return SetParametersResult(reason=error.message)
+        return SetParametersResult(successful=True)
+
+    node.add_on_set_parameters_callback(check)
+
+
+def apply(
+    values: dict[str, Any], command: click.Command, words: list[str]
+) -> tuple[list[str], dict[str, Any]]:
+    """The command line, in which these parameters override the options, and defaults for its arguments."""
+    settings, words, defaults = settings_of(command), list(words), {}
+    if unknown := sorted(values.keys() - settings.keys()):
+        click.echo(f"Ignoring {', '.join(unknown)}. This node's parameters: {', '.join(settings)}.", err=True)
+    for name, setting in settings.items():
+        if (value := values.get(name, "")) == "":
+            continue
+        if not isinstance(setting, click.Option):
+            defaults[setting.name or ""] = value if isinstance(value, list) else str(value)
+        elif setting.is_flag:
+            words, defaults[name] = [word for word in words if word not in setting.opts], str(value)
+        else:
+            words += [f"{setting.opts[0]}={each}" for each in (value if isinstance(value, list) else [value])]
+    return words, defaults
+
+
+def _plain(value: Any) -> Any:
+    """ROS has no paths, and no null: a setting that is left out is an empty string."""
+    return str(value or "") if value in (None, ()) or isinstance(value, Path) else value
