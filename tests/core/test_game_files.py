@@ -75,3 +75,8 @@ def test_a_game_round_trips(load, name):
 def test_format_1_opens():
     game = load_game(Path(__file__).parents[1] / "fixtures/game_v1.yaml")
     assert (game.name, game.width, game.pursuers, game.fixed_obstacles[0].x) == ("pursuit", 3.0, 2, 0.5)
+
+
+def test_format_2_opens_without_its_map_file():
+    game = load_game(Path(__file__).parents[1] / "fixtures/game_v2.yaml")
+    assert (game.name, game.pursuers, game.floor(0).free_area) == ("seek", 2, pytest.approx(33.58))
