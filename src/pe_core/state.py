@@ -97,6 +97,7 @@ class Drive:
     left_gain: float = 1.0
     right_gain: float = 1.0
     accel_share: float = 1.0
+    speed_step: float = 0.0
     pose_noise: float = 0.0
     track_loss: float = 0.0
     driven: float = 0.0  # since its pose was last fixed, at the place below

@@ -38,6 +38,7 @@ def fleet_game(
         "tick_s": usual["tick_s"],
         "vary": False,
         "localisation": [robot.localisation for robot in robots],
+        "speed_steps": [base.speed_step for base in bases],
         "marks": [robot.start.pose for robot in robots],
     }
     limits = {

@@ -1,8 +1,9 @@
 """What each kind of base takes and does, from its maker's source and manual."""
 
-import math
 from dataclasses import dataclass, replace
 from typing import Literal
+
+from pe_core.robots.unicycle import in_steps
 
 CommandType = Literal["TwistStamped", "Twist"]
 VIRTUAL = "virtual"
@@ -39,8 +40,7 @@ class Profile:
 
     def in_steps(self, speed: float) -> float:
         """What it makes of a commanded speed."""
-        step = self.speed_step
-        return math.copysign((abs(speed) + 1e-9) // step * step, speed) if step else speed
+        return in_steps(speed, self.speed_step)
 
 
 _BURGER = Profile(0.125, 0.160, 0.21, 2.84, stops_after_s=None, speed_step=0.01, turn_spikes=True)

@@ -16,6 +16,12 @@ def within_wheels(speed: float, turn: float, top_speed: float, half_track: float
 
 
 @kernel
+def in_steps(speed: float, step: float) -> float:
+    """What a base that cuts each command down to a multiple of `step` makes of one."""
+    return math.copysign(math.floor(abs(speed) / step + 1e-6) * step, speed) if step > 0.0 else speed
+
+
+@kernel
 def steer(error: float, over_s: float, top_speed: float, top_turn: float, half_track: float) -> Pair:
     """The command that removes a heading error over `over_s`, as fast as the wheels allow."""
     turn = clip(error / over_s, top_turn)

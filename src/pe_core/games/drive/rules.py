@@ -45,6 +45,7 @@ class DriveGame(DriveSettings):
                 body.x, body.y, body.yaw = self.start_poses[me]
             drive.fix_x, drive.fix_y, drive.driven = body.x, body.y, 0.0
             body.slack = self.pose_sources[me][0] if self.is_fleet else 0.0
+            drive.speed_step = self.base_steps[me] if self.is_fleet else 0.0
             self.draw_flaws(drive)
 
     def for_training(self) -> "DriveGame":
@@ -87,7 +88,8 @@ class DriveGame(DriveSettings):
 
     def actuate(self, drive: Drive, first: float, second: float) -> None:
         """Apply the robot's flaws. Every world then applies the base's own acceleration limits."""
-        speed, turn = unicycle.delayed(drive, first, second, self.tick_s)
+        speed, turn = unicycle.in_steps(first, drive.speed_step), unicycle.in_steps(second, drive.speed_step)
+        speed, turn = unicycle.delayed(drive, speed, turn, self.tick_s)
         speed, turn = unicycle.with_gains(drive, speed, turn, self.half_track)
         if drive.accel_share < 1.0:
             share_s = drive.accel_share * self.tick_s

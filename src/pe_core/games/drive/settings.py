@@ -67,6 +67,9 @@ class DriveSettings(Sides):
     marks: tuple[tuple[Number, Number, Number], ...] = Field(
         (), max_length=MAX_FLEET, description="Each robot's start mark, as `[x, y, yaw]` (m, rad); or none."
     )
+    speed_steps: tuple[Annotated[float, Field(ge=0, le=0.1)], ...] = Field(
+        (), max_length=MAX_FLEET, description="Each real base cuts its commands down to multiples of this."
+    )
     on_marks: bool = Field(False, description="Start every episode on the marks, as a deployment does.")
 
     @model_validator(mode="after")
@@ -175,6 +178,11 @@ class DriveSettings(Sides):
     def start_poses(self) -> list[Any]:
         """`marks`, likewise."""
         return [*self.marks, *[(0.0,) * 3] * MAX_FLEET][:MAX_FLEET]
+
+    @cached_property
+    def base_steps(self) -> list[float]:
+        """`speed_steps`, likewise. One that is too fine to matter is none."""
+        return [*(round(step, 6) for step in self.speed_steps), *[0.0] * MAX_FLEET][:MAX_FLEET]
 
     def extent(self, body: Body) -> float:
         """The filter widens a fleet's robots by their slack, so players plan with that width."""
