@@ -36,6 +36,8 @@ def plan(**values: Any) -> Iterator[Plan]:
     fleet = Fleet(settings.fleet)
     _check(settings, fleet)
     _check_record(settings)
+    for caution in fleet.cautions():
+        click.echo(f"{caution}.", err=True)
     with ExitStack() as held:
         report_file = Path(held.enter_context(TemporaryDirectory(prefix="pe-deploy-")), "report.json")
         if settings.robot:

@@ -5,12 +5,11 @@ import uuid
 from collections.abc import Iterator
 
 from pe_core.errors import PeError
-from pe_core.geometry import distance, wall_gap
+from pe_core.geometry import distance
 from pe_deploy.fleet import Fleet
 from pe_deploy.localisation.localiser import Localiser
 from pe_deploy.pulse import Pulse
 from pe_deploy.signals import CANCELLED, Heartbeat, Status
-from pe_deploy.starts import crowding
 
 ROUND_TRIP_SPARE_S = 0.1
 """The safety filter's horizon holds a spare tick, so a round trip may exceed its delay by this much."""
@@ -134,8 +133,8 @@ class Arming:
         """Only what goes deeper than the margin, which pose noise cannot explain."""
         game = self._game
         for me, own in enumerate(self.bodies[: game.robots]):
-            if wall_gap(own, game.width, game.height) < -game.margin:
-                yield f"{game.body_names[me]}: it has left the arena"
+            if why := self._fleet.room.outside(own, -game.margin):
+                yield f"{game.body_names[me]}: it {why if self._fleet.arena.map else 'has left the arena'}"
             for name, other in list(zip(game.body_names, self.bodies, strict=True))[me + 1 :]:
                 if distance(own, other) < own.radius + other.radius - game.margin:
                     yield f"{game.body_names[me]}: it overlaps {name}"
@@ -150,11 +149,14 @@ class Arming:
                     "has only odometry and may be off its mark, so give `pe start --placed` after that",
                     marks[me],
                 )
-        for me, other, why in crowding(self._game, bodies, 0.0):
+        for me, other, why in self._fleet.room.crowding(bodies, 0.0):
             on_mark = distance(bodies[me], marks[me]) < ON_MARK
             if other is not None and on_mark:
                 causes.setdefault(other, f"is too near {self._game.robot_names[me]}")
             else:
                 causes.setdefault(me, why)
         robots = self._fleet.robots
+        for me, body in enumerate(bodies[: len(robots)]):
+            if why := self._fleet.room.is_cut_off(body):
+                causes.setdefault(me, why)
         return [f"Move {robots[me].name} to {robots[me].start}. It {causes[me]}" for me in sorted(causes)]

@@ -8,17 +8,25 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from pe_core.config import place_of
 from pe_core.errors import PeError, unknown
 from pe_core.files import read_yaml
-from pe_core.games.pursuit import Pursuit
 from pe_core.games.registry import check_format
+from pe_core.games.seek.settings import MOST_EVADERS
+from pe_core.maps.floor import StoredFloor
 from pe_core.policies.players import load_player
 from pe_core.state import Body
 from pe_deploy.game import Problem, fleet_game
 from pe_deploy.profiles import PROFILES
-from pe_deploy.spec import FLEET_FORMAT, OVERRIDABLE, FleetFile, Robot
-from pe_deploy.starts import crowding
+from pe_deploy.room import Room
+from pe_deploy.spec import FLEET_FORMAT, OVERRIDABLE, Arena, FleetFile, Frame, Robot
+
+MAP_FRAME = "map"
+DOOR = 0.8
+MARK_GAP = 0.05
+"""On a map, between a robot on its mark and anything else (m)."""
 
 _TEAMS = ("pursuer", "evader")
 _OWN_TOPICS = ("tracks", "cmd_vel_raw", "decision", "watchdog")
@@ -27,22 +35,29 @@ _OWN_TOPICS = ("tracks", "cmd_vel_raw", "decision", "watchdog")
 class Fleet:
     """A checked fleet file. `robots` are in the game's order: pursuers first."""
 
-    def __init__(self, path: Path, data: dict[str, Any] | None = None) -> None:
-        """`data` is the file's content, if that has been read already."""
+    def __init__(self, path: Path, data: dict[str, Any] | None = None, *, survey: bool = True) -> None:
+        """`data` is the file's content, if that has been read already.
+
+        With `survey`, a map's chart is made and checked, which needs Numba. A bag's fleet is past that check.
+        """
         self.path = path
         self._data = read_yaml(path) if data is None else data
         check_format(self._data.get("format", FLEET_FORMAT), FLEET_FORMAT, str(path))
         self._file = FleetFile.checked(self._data, str(path))
-        self.arena, self.timeout_s = self._file.arena, self._file.timeout_s
+        self.timeout_s = self._file.timeout_s
+        self.map_place = place_of(self._data, ("arena", "map"), str(path))
         self.robots = sorted(self._file.robots, key=lambda robot: _TEAMS.index(robot.team))
-        self._refuse(self._strays())
+        self._refuse(self._map_problems() if self._file.arena.map else self._rectangle_problems())
         self._refuse(self._clashes())
         self._refuse(problem for robot in self._file.robots for problem in self._misfits(robot))
-        self.game = self._make_game()
-        self._refuse(
-            (self._key(self.robots[me], "start"), f"{self.robots[me].name} {why}.")
-            for me, _, why in crowding(self.game, self.marks(), self.game.start_gap)
-        )
+        self.arena = self._with_its_map(self._file.arena)
+        rules = self._data.get("rules") or {}
+        self.game = fleet_game(self._file, self.arena, self.robots, rules, str(path), self._refuse)
+        self.room = Room(self.game, self.map_place)
+        gap = getattr(self.game, "start_gap", MARK_GAP)
+        self._refuse(self._at_start(me, why) for me, _, why in self.room.crowding(self.marks(), gap))
+        if survey and self.arena.map and not self._file.arena.stored_map:
+            self._survey()
 
     def robot(self, name: str) -> Robot:
         """The robot of that name."""
@@ -62,12 +77,19 @@ class Fleet:
         return place_of(self._data, self._key(robot, *keys), str(self.path))
 
     def to_json(self) -> str:
-        """The file's content, for a bag."""
-        return json.dumps({"format": FLEET_FORMAT} | self._file.model_dump(mode="json", exclude_unset=True))
+        """The file's content, for a bag. It holds the map's cells, and so needs no other file."""
+        data = self._file.model_dump(mode="json", exclude_unset=True) | {"format": FLEET_FORMAT}
+        if self.arena.stored_map:
+            data["arena"]["stored_map"] = self.arena.stored_map.model_dump()
+        return json.dumps(data)
 
     def digest(self) -> str:
-        """The same on every machine whose copy agrees in all but the policies' paths."""
-        text = self._file.model_dump_json(exclude={"rules": True, "robots": {"__all__": {"policy"}}})
+        """The same on every machine whose copy agrees in all but the paths of the policies and the map."""
+        parts = {"arena": {"map", "region", "stored_map"}, "robots": {"__all__": {"policy"}}}
+        text = self._file.model_dump_json(exclude={"format": True, "rules": True, **parts})  # type: ignore[dict-item]
+        if floor := self.game.floor(0):  # its cells, as two machines may compress an image differently
+            cells = np.packbits(floor.solid).tobytes().hex()
+            text += f"{floor.solid.shape, floor.resolution, floor.x, floor.y}{cells}"
         text += self.game.model_dump_json(include=set(self._file.rules))  # as read, however they were typed
         return hashlib.sha256(f"{text}{[robot.manual for robot in self.robots]}".encode()).hexdigest()[:8]
 
@@ -88,6 +110,18 @@ class Fleet:
             ) from None
         return spec
 
+    def cautions(self) -> Iterator[str]:
+        """What is allowed and safe, but will spoil the game."""
+        for robot in self.robots if self.arena.map else ():
+            if robot.pose_source == "odometry" and not robot.virtual:
+                source, spare = robot.localisation, DOOR / 2 - self.game.body_radius - self.game.margin
+                metres = max(spare - source.pose_error, 0.0) / (source.heading_error + source.drift)
+                yield (
+                    f"{self.place(robot)}: {robot.name} has only odometry, whose slack closes a door of"
+                    f" {DOOR:g} m to it within {metres:.1f} m of its mark, and widens the capture distance."
+                    " Give it `pose_source: amcl`"
+                )
+
     def _key(self, robot: Robot, *keys: str) -> tuple[str | int, ...]:
         return "robots", next(k for k, other in enumerate(self._file.robots) if other is robot), *keys
 
@@ -95,12 +129,62 @@ class Fleet:
         if lines := [f"{place_of(self._data, key, str(self.path))}: {cause}" for key, cause in problems]:
             raise PeError("\n".join(lines[:5]))
 
-    def _strays(self) -> Iterator[Problem]:
+    def _at_start(self, me: int, why: str) -> Problem:
+        return self._key(self.robots[me], "start"), f"{self.robots[me].name} {why}."
+
+    def _rectangle_problems(self) -> Iterator[Problem]:
         """An obstacle that was measured from a corner, say, would leave the real one unguarded."""
-        for index, each in enumerate(self.arena.obstacles):
-            if max(abs(each.x) - self.arena.width / 2, abs(each.y) - self.arena.height / 2) > each.radius:
+        arena = self._file.arena
+        for key in ("region", "stored_map"):
+            if getattr(arena, key):
+                yield ("arena", key), f"`{key}` is a part of a map, so it needs `map`."
+        if not (arena.width and arena.height):
+            yield ("arena",), "The arena needs `width` and `height`, or else `map`."
+            return
+        for index, each in enumerate(arena.obstacles):
+            if max(abs(each.x) - arena.width / 2, abs(each.y) - arena.height / 2) > each.radius:
                 cause = "This obstacle is outside the arena, whose centre is at x = 0, y = 0."
                 yield ("arena", "obstacles", index), cause
+
+    def _map_problems(self) -> Iterator[Problem]:
+        """What is left over from a rectangle would otherwise be passed over, or would shift every pose."""
+        arena, use_region = self._file.arena, "To play in a part of it, give `region`."
+        for key, remedy in {
+            "width": use_region,
+            "height": use_region,
+            "obstacles": "Draw them on it.",
+        }.items():
+            if getattr(arena, key):
+                yield ("arena", key), f"`{key}` cannot be given beside `map`. {remedy}"
+        for name, frame in arena.frames.items():
+            if name.strip("/") == MAP_FRAME and any(frame.model_dump().values()):
+                yield ("arena", "frames", name), "With `map`, the arena frame is the map's. Leave this out."
+        for robot in [robot for robot in self.robots if robot.team == "evader"][MOST_EVADERS:]:
+            yield self._key(robot), f"On a map there are {MOST_EVADERS} evaders at most."
+
+    def _with_its_map(self, arena: Arena) -> Arena:
+        if not arena.map:
+            return arena
+        arena = arena.replace(frames={MAP_FRAME: Frame(), **arena.frames})
+        if arena.stored_map:
+            return arena
+        from pe_core.maps.occupancy import load_floor
+
+        path = self.path.parent / os.path.expanduser(str(arena.map))  # noqa: PTH111
+        try:
+            stored = StoredFloor.of(load_floor(path, arena.region))
+        except PeError as error:
+            key = "region" if arena.region and "the region" in str(error) else "map"
+            raise PeError(f"{place_of(self._data, ('arena', key), str(self.path))}: {error}") from None
+        return arena.model_copy(update={"map": str(path), "stored_map": stored})
+
+    def _survey(self) -> None:
+        try:
+            self.game.misplaced()
+        except PeError as error:
+            raise PeError(f"{self.map_place}: {error}") from None
+        marks = enumerate(self.marks())
+        self._refuse(self._at_start(me, why) for me, mark in marks if (why := self.room.is_cut_off(mark)))
 
     def _clashes(self) -> Iterator[Problem]:
         for team in _TEAMS:
@@ -136,7 +220,3 @@ class Fleet:
             real = {"pose_source", "topics", "onboard", "drift", "pose_error", "marker"}
             causes |= {key: f"{kind} robot takes no `{key}`." for key in real & robot.model_fields_set}
         return ((self._key(robot, key), cause) for key, cause in causes.items())
-
-    def _make_game(self) -> Pursuit:
-        rules = self._data.get("rules") or {}
-        return fleet_game(self._file, self.robots, rules, str(self.path), self._refuse)

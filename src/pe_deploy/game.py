@@ -6,32 +6,46 @@ from typing import Any
 
 from pe_core.games.pursuit import Pursuit
 from pe_core.games.registry import PRESETS
-from pe_deploy.spec import TIMEOUT_S, FleetFile, Robot
+from pe_core.games.seek import Seek
+from pe_deploy.spec import TIMEOUT_S, Arena, FleetFile, Robot
 
+FleetGame = Pursuit | Seek
 Problem = tuple[tuple[str | int, ...], str]
 """The path to a key of the fleet file, and what is wrong there."""
 
 
 def fleet_game(
     file: FleetFile,
+    arena: Arena,
     robots: Sequence[Robot],
     rules: dict[str, Any],
     origin: str,
     refuse: Callable[[Iterator[Problem]], None],
-) -> Pursuit:
-    """The largest robot sets every size, and the slowest of each team its speed."""
-    usual = PRESETS["pursuit"].model_dump()
+) -> FleetGame:
+    """The largest robot sets every size, and the slowest of each team its speed.
+
+    `arena` is the file's, with its map read.
+    """
+    kind: type[FleetGame] = Seek if arena.map else Pursuit
+    usual = PRESETS[kind.rules].model_dump()
+    room = (
+        {"map": arena.map, "region": arena.region, "stored_map": arena.stored_map}
+        if arena.map
+        else {
+            "width": arena.width,
+            "height": arena.height,
+            "obstacles": 0,
+            "fixed_obstacles": arena.obstacles,
+        }
+    )
     teams = {team: [robot.base for robot in robots if robot.team == team] for team in ("pursuer", "evader")}
     bases = [robot.base for robot in robots]
     radius = max(base.radius for base in bases)
     fixed = {
-        "name": "pursuit",
+        "name": kind.rules,
         "names": [robot.name for robot in robots],
         **{f"{team}s": len(members) for team, members in teams.items()},
-        "width": file.arena.width,
-        "height": file.arena.height,
-        "obstacles": 0,
-        "fixed_obstacles": file.arena.obstacles,
+        **room,
         "body_radius": radius,
         "half_track": max(base.wheel_separation for base in bases) / 2,
         "safety_filter": True,
@@ -54,9 +68,9 @@ def fleet_game(
     refuse((("rules", key), f"A fleet cannot set `{key}` here.") for key in fields if key in fixed)
     for key, value in (defaults | fixed).items():
         fields.setdefault(key, value)
-    usual_delay_s = Pursuit.checked(fields, origin).vary_delay_s
+    usual_delay_s = kind.checked(fields, origin).vary_delay_s
     fields["vary_delay_s"] = round(usual_delay_s + max(0.0, file.timeout_s - TIMEOUT_S), 6)
-    game = Pursuit.checked(fields, origin)
+    game = kind.checked(fields, origin)
     refuse(
         (("rules", key), f"{key} is above {limit:g}, the most that every robot can do.")
         for key, limit in limits.items()

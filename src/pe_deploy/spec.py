@@ -11,11 +11,13 @@ from pe_core.config import Config
 from pe_core.errors import unknown
 from pe_core.games.drive.settings import MAX_FLEET
 from pe_core.games.hunt.settings import MAX_OBSTACLES, Obstacle
+from pe_core.games.seek.settings import Coordinate
+from pe_core.maps.floor import StoredFloor
 from pe_core.robots.localisation import Localisation
 from pe_core.robots.names import RobotName, TopicName
 from pe_deploy.profiles import PROFILES, VIRTUAL, CommandType, Profile
 
-FLEET_FORMAT = 1
+FLEET_FORMAT = 2
 MANUAL = "manual"
 TIMEOUT_S = 0.22
 OVERRIDABLE = ("radius", "wheel_separation", "top_speed", "top_turn", "accel")
@@ -39,8 +41,8 @@ Degrees = Annotated[float, Field(ge=-3600, le=3600)]
 class Mark(Config):
     """A place on the floor, in the arena frame."""
 
-    x: float = Field(ge=-100, le=100, description="From the arena's centre, along its width (m).")
-    y: float = Field(ge=-100, le=100, description="From the arena's centre, along its height (m).")
+    x: Coordinate = Field(description="From the rectangle's centre, or the map's origin (m).")
+    y: Coordinate = Field(description="Likewise (m).")
     yaw_deg: Degrees = Field(0.0, description="The heading, anticlockwise from the x axis (degrees).")
 
     @property
@@ -64,10 +66,15 @@ class Frame(Config):
 
 
 class Arena(Config):
-    """The rectangle that the robots stay in."""
+    """Where the robots stay: a rectangle with round obstacles, or a map."""
 
-    width: float = Field(ge=0.1, le=100, description="Along x (m).")
-    height: float = Field(ge=0.1, le=100, description="Along y (m).")
+    map: str | None = Field(None, min_length=1, max_length=1024, description="A Nav2 map's YAML file.")
+    region: tuple[Coordinate, Coordinate, Coordinate, Coordinate] | None = Field(
+        None, description="The part of the map to play in: `[x_min, y_min, x_max, y_max]` (m)."
+    )
+    stored_map: StoredFloor | None = Field(None, description="That part itself, in a bag's copy of the file.")
+    width: float | None = Field(None, ge=0.1, le=100, description="Along x (m).")
+    height: float | None = Field(None, ge=0.1, le=100, description="Along y (m).")
     obstacles: tuple[Obstacle, ...] = Field(
         (), max_length=MAX_OBSTACLES, description="Circles that cover what stands in it."
     )
@@ -181,5 +188,5 @@ class FleetFile(Config):
     format: int = Field(FLEET_FORMAT, ge=1, le=FLEET_FORMAT, description="The version of this format.")
     arena: Arena = Field(description="The room.")
     robots: tuple[Robot, ...] = Field(max_length=MAX_FLEET, description="At least one on each team.")
-    rules: dict[str, Any] = Field({}, description="Fields of the game `pursuit`.")
+    rules: dict[str, Any] = Field({}, description="Fields of the game: `pursuit`, or with a map `seek`.")
     timeout_s: float = Field(TIMEOUT_S, ge=0.1, le=1, description="The silence that stops the fleet (s).")

@@ -38,7 +38,8 @@ class Watchdog:
         self._me = fleet.game.robot_names.index(name)
         self._timeout_s = fleet.timeout_s
         self._body = fleet.game.bodies()[self._me]
-        self._person = ManualDrive(self._game, self._me)
+        self._person = self._new_person()
+        self._files = f"fleet file or map ({fleet.map_place})" if fleet.arena.map else "fleet file"
         self._beats = Pulse()
         self._beat: Heartbeat | None = None
         self._armed_stamp_s = math.inf
@@ -79,7 +80,7 @@ class Watchdog:
         elif last and same_referee and was_fresh and not last.armed:
             self.armed, self.reason, self._armed_stamp_s = True, "", beat.stamp_s
             self._wish, self._travel_since = ZERO, 0.0
-            self._person = ManualDrive(self._game, self._me)
+            self._person = self._new_person()
 
     def hear_policy(self, command: Pair, tracks_stamp_s: float, now_s: float) -> None:
         """A policy's command has the stamp of the tracks that it answers."""
@@ -91,7 +92,7 @@ class Watchdog:
 
     def hear_tracks(self, tracks: Mapping[str, Body], stamp_s: float, now_s: float) -> None:
         """Needed only to filter a person's commands."""
-        if self._robot.name in tracks and self._is_news(stamp_s, now_s):
+        if self._person and self._robot.name in tracks and self._is_news(stamp_s, now_s):
             self._person.tracks = tracks
 
     def hear_odometry(self, odometry: Odometry, now_s: float) -> None:
@@ -114,7 +115,7 @@ class Watchdog:
         if self._beats.age_s(now_s) > (timeout_s / 2 if no_tracks else timeout_s):
             found.append("the referee's heartbeat is stale")
         elif self._beat and self._beat.fleet != self._digest:
-            found.append("its fleet file differs from the referee's. Copy it again, and restart")
+            found.append(f"its {self._files} differs from the referee's. Copy it again, and restart")
         elif no_tracks:
             silent = "" if self._robot.manual else ", or its policy is silent"
             found.append(f"its tracks are stale{silent}")
@@ -161,6 +162,10 @@ class Watchdog:
             pressed_s=max(self._pressed_s, 0.0),
         )
 
+    def _new_person(self) -> ManualDrive | None:
+        """The first one makes the map's chart, so that is done before this watchdog is ever heard."""
+        return ManualDrive(self._game, self._me) if self._robot.manual else None
+
     def _is_news(self, stamp_s: float, now_s: float) -> bool:
         """Take a stamp of the referee's, unless it is old or lies in the future."""
         news = self._tracks_stamp_s < stamp_s < self._beats.sender_s(now_s) + self._timeout_s
@@ -173,7 +178,7 @@ class Watchdog:
         game, let_go = self._game, self._robot.manual and now_s - self._wished_s > MANUAL_HOLD_S
         wish = ZERO if let_go else self._wish
         allowed = game.limit(self._body, max(wish[0], 0.0), clip(wish[1], game.top_turn))
-        if self._robot.manual:
+        if self._person:
             allowed = self._person.filtered(allowed, now_s)
         self.limited += math.dist(allowed, wish) > 1e-6
         return allowed

@@ -25,7 +25,7 @@ def command(path: Path, name: str) -> None:
 
     with suppress(PermissionError):  # `pe deploy` has done this already, but `ros2 launch` has not
         os.setsid()  # so that Ctrl-Z, or a signal to the group, cannot take it along with the watchdog
-    fleet = Fleet(path)
+    fleet = Fleet(path, survey=False)
     pings, pinged_s = mailbox.Mailbox(f"{name}/{wiring.GUARD}"), -math.inf
     with open_node(wiring.GUARD, f"/{name}") as node:
         wheels = Wheels(node, fleet.robot(name))

@@ -17,7 +17,7 @@ def command(path: Path, name: str) -> None:
     from pe_ros import wiring
     from pe_ros.node import open_node
 
-    fleet = Fleet(path)
+    fleet = Fleet(path, survey=False)
     with open_node(wiring.WATCHDOG, f"/{fleet.robot(name).name}") as node:
         WatchdogNode(node, fleet, name).serve()
 

@@ -42,7 +42,8 @@ class WatchdogNode:
         on_command = self._on_person if self._robot.manual else self._on_policy
         self._listen(wiring.cmd_vel_raw(self._robot).latest, "command", on_command)
         if self._robot.manual:
-            self._listen(topics.tracks(name).latest, "tracks", self._on_tracks)
+            source = topics.POSES if wire.has_poses(fleet.game) else topics.tracks(name)
+            self._listen(source.latest, "tracks", self._on_tracks)
         node.create_timer(_WIRING_PERIOD_S, self._check_wiring)
 
     def serve(self) -> None:

@@ -122,7 +122,7 @@ def _check_referee(node: Node, robot: Robot) -> Iterator[str]:
 
 
 def _from_referee(robot: Robot) -> list[str]:
-    return [topics.HEARTBEAT.name, topics.GAME.name, topics.tracks(robot.name).name]
+    return [topics.HEARTBEAT.name, topics.GAME.name, topics.POSES.name, topics.tracks(robot.name).name]
 
 
 def _check_drivers(node: Node, fleet: Fleet, robot: Robot) -> Iterator[str]:

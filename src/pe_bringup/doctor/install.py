@@ -15,6 +15,7 @@ from pe_core.errors import PeError
 _ON_A_ROBOT = ("filelock", "numpy", "psutil", "pydantic", "ruamel", "safetensors", "transforms3d")
 _BY_USE = {
     "pe train": ("torch", "numba"),
+    "arena.map": ("bytecode", "joblib", "numba", "scipy"),
     "pe bag": ("mcap", "rosbags", "scipy"),
     "pe export": ("onnx", "onnxruntime"),
 }

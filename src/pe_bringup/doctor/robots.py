@@ -15,7 +15,6 @@ from std_srvs.srv import Empty
 from pe_bringup import remote
 from pe_bringup.doctor.finding import Finding, Verdict
 from pe_core.errors import PeError
-from pe_core.geometry import wall_gap
 from pe_core.play import wire
 from pe_core.state import Body
 from pe_deploy.fleet import Fleet
@@ -51,6 +50,7 @@ def examine(path: Path, name: str | None) -> list[Finding]:
 
 def _check_file(fleet: Fleet, robots: list[Robot]) -> Iterator[Check]:
     yield from (_check_policy(fleet, robot) for robot in robots if not robot.manual)
+    yield from ((Verdict.NOTE, caution) for caution in fleet.cautions())
     for variable, value in (("ROS_LOCALHOST_ONLY", "1"), ("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")):
         if os.environ.get(variable) == value:
             yield Verdict.NOTE, f"{variable}={value} hides other machines. Unset it if a robot is not found"
@@ -145,10 +145,11 @@ class _Patient:
             localiser.locate(body, self._odometry[-1][0])
             place = f"x = {body.x:.2f} m, y = {body.y:.2f} m, facing {math.degrees(body.yaw):.0f} degrees"
             text = f"{robot.topic('pose')}, in the frame {last.header.frame_id}, puts it at {place}"
-            if wall_gap(body, self._fleet.arena.width, self._fleet.arena.height) >= 0:
-                yield Verdict.OK, text
+            if why := self._fleet.room.outside(body) or self._fleet.room.is_cut_off(body):
+                remedy = "set its initial pose" if robot.pose_source == "amcl" else "check its marker"
+                yield Verdict.FAIL, f"{text}. It {why}. Move it in, {remedy}, or correct arena.frames"
             else:
-                yield Verdict.FAIL, f"{text}, outside the arena. Move it in, or correct arena.frames"
+                yield Verdict.OK, text
 
     def _check_rate(self, topic: str, heard: Heard) -> Check:
         """A message counts only if its stamp is new."""
@@ -175,5 +176,6 @@ class _Patient:
         except PeError as error:
             return Verdict.FAIL, f"its watchdog's status is {error}"
         if status.fleet != self._fleet.digest():
-            return Verdict.FAIL, "its watchdog has another fleet file. Copy this one over, and restart it"
+            files = f" or map ({self._fleet.map_place})" if self._fleet.arena.map else ""
+            return Verdict.FAIL, f"its watchdog has another fleet file{files}. Copy this one, and restart it"
         return Verdict.OK, f"its watchdog is {'armed' if status.armed else 'disarmed'}"

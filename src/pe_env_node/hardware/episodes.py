@@ -4,9 +4,10 @@ from copy import deepcopy
 
 from rclpy.node import Node
 
-from pe_core.games.pursuit import Pursuit
 from pe_core.play.match import Match
+from pe_core.play.tracker import warm_up
 from pe_core.state import SUCCESS, TIMEOUT, Body
+from pe_deploy.game import FleetGame
 from pe_env_node.report import Outcome
 from pe_env_node.transitions import Tracks, TransitionFeed
 from pe_ros.events import Events
@@ -16,13 +17,13 @@ from pe_ros.health import Health
 class Episodes:
     """Call `begin`, `tick` until the fleet stops, `halt`, and `conclude` once it is at rest."""
 
-    def __init__(self, node: Node, game: Pursuit, bodies: list[Body], health: Health) -> None:
+    def __init__(self, node: Node, game: FleetGame, bodies: list[Body], health: Health) -> None:
         """`bodies` are kept up to date by the caller."""
         self.number = 0
         """Episodes count from 1. Between them, tracks name episode 0."""
         self.outcomes: list[Outcome] = []
-        # The game's flaws describe the real ones, so they are not added again.
-        self.match = Match(game.replace(pose_noise=0, track_loss=0), 0)
+        self.match = Match(game.replace(on_marks=True), 0)
+        warm_up(game, range(game.robots))
         self._bodies, self._events = bodies, Events(node)
         self.match.bodies = bodies
         self._feed = TransitionFeed(node, game, health)
@@ -32,9 +33,13 @@ class Episodes:
 
     def begin(self, stamp_ns: int) -> None:
         self.number += 1
-        self.match.bodies = deepcopy(self._bodies)  # for `begin` to scatter
+        self.match.bodies = deepcopy(self._bodies)  # for `begin` to move
         self.match.begin(self.number)
         self.match.bodies = self._bodies
+        # The game's flaws describe the real ones, so they are not added again.
+        self.match.drives = [self.match.game.drive() for _ in self.match.drives]
+        for body in self._bodies:
+            body.caught = 0.0
         self._feed.begin(self.number, stamp_ns)
         self._tracks = self.match.all_tracks()
         self._events.publish("episode_start", stamp_ns, episode=self.number, seed=0)

@@ -15,7 +15,6 @@ from std_srvs.srv import Trigger
 
 from pe_core.errors import PeError
 from pe_core.play.wire import NS_PER_S, tick_of
-from pe_core.state import Body
 from pe_deploy.arming import Arming
 from pe_deploy.fleet import Fleet
 from pe_deploy.memory import Memory
@@ -23,8 +22,8 @@ from pe_deploy.signals import Status
 from pe_env_node.hardware import sources
 from pe_env_node.hardware.episodes import Episodes
 from pe_env_node.hardware.link import Link
-from pe_env_node.views import Views
-from pe_ros import convert, mailbox, topics
+from pe_env_node.hardware.outputs import Outputs
+from pe_ros import mailbox, topics
 from pe_ros.health import Health
 from pe_ros.real_time import StopButton, beats, steady_s
 from pe_ros.slow_service import SlowService
@@ -48,15 +47,13 @@ class HardwareReferee:
         self._arming = Arming(fleet, never_armed=not self._memory or self._memory.never_armed())
         self._health = Health(node)
         self.episodes = Episodes(node, fleet.game, self._arming.bodies, self._health)
-        self._views = Views(node, fleet.game, simulated=False)
+        self._outputs = Outputs(node, self.episodes.match)
         self._was_armed = self._carrying = self._unrecorded = self._auto_start_due = False
         self._tick, self._true_contacts = 0, 0
         self._waiting: list[tuple[float, Callable[[], None]]] = []  # for all to be at rest, or until then
         self._advice, self._advised = "", ""
         self._quiet_until_s = steady_s() + _DISCOVERY_S + rehearsal * _GAZEBO_START_S
         self._heartbeats = topics.HEARTBEAT.publisher(node)
-        self._tracks = [topics.tracks(robot.name).publisher(node) for robot in fleet.robots]
-        self._writer = convert.TracksWriter()
         topics.GAME.publisher(node).publish(String(data=fleet.game.to_json()))
         for me, robot in enumerate(fleet.robots):
             complain = partial(self._complain, robot.name)
@@ -106,10 +103,7 @@ class HardwareReferee:
         beat = String(data=arming.beat(now_s).model_dump_json())
         self._link.carry(lambda _: self._heartbeats.publish(beat))
         episode = self.episodes.number if arming.armed else 0
-        for me, tracks in enumerate(self.episodes.match.all_tracks()):
-            self._link.carry(partial(self._send_tracks, me, stamp_ns, episode, tracks))
-        if tick != self._tick:
-            self._views.publish(stamp_ns, arming.bodies)
+        self._outputs.publish(self._link, stamp_ns, episode, new_tick=tick != self._tick)
         if self._was_armed and not arming.armed:
             self.episodes.halt(stamp_ns, arming.reason)
             self._waiting.append((now_s + CONFIRM_S, self._conclude))
@@ -137,10 +131,6 @@ class HardwareReferee:
         if self._auto_start_due and not arming.held:
             _answer(partial(self._start, now_s, {}))
         self._auto_start_due = False
-
-    def _send_tracks(self, me: int, stamp_ns: int, episode: int, tracks: dict[str, Body], _: float) -> None:
-        self._writer.write(convert.to_time(stamp_ns), episode, tracks)
-        self._tracks[me].publish(self._writer.message)
 
     def _conclude(self) -> None:
         now_s, self._carrying, self._advised = steady_s(), self._rehearsal, ""
@@ -199,6 +189,9 @@ class HardwareReferee:
 
     def _advise(self) -> None:
         """Say what is in the way of the next episode, once that has held still for a moment."""
+        located = zip(self._fleet.robots, self._arming.localisers, strict=True)
+        if all(localiser.has_fix for robot, localiser in located if robot.pose_source == "amcl"):
+            self._outputs.offer_map()
         if self._arming.armed or self._waiting:
             return
         hindrances = self._hindrances()

@@ -31,7 +31,7 @@ def command(
     from pe_env_node.mock_hardware.stage import Stage
     from pe_ros.node import open_node
 
-    fleet = Fleet(path)
+    fleet = Fleet(path, survey=rehearsal)
     with open_node("mock_hardware", f"/{fleet.robot(names[0]).name}") as node:
         stage = Stage(node, fleet, names, sim=sim, flaws=Flaws(**flaws), seed=seed, shown=shown)
         if rehearsal:

@@ -40,12 +40,16 @@ class Stage:
         shown: bool,
     ) -> None:
         self._node = node
-        self._game = fleet.game.replace(tick_s=BEAT_S, delay_s=0, vary_delay_s=0)
+        delays = {key: 0 for key in type(fleet.game).model_fields if key.endswith("delay_s")}
+        self._game = fleet.game.replace(tick_s=BEAT_S, **delays)
         self._world = open_world(sim, self._game, shown=shown)
-        self._bodies = fleet.marks()
+        if floor := self._game.floor(0):
+            self._world.build(floor)
+        x, y = (floor.x, floor.y) if floor else (-self._game.width, -self._game.height)
+        self._bodies, self._drives = fleet.marks(), [self._game.drive() for _ in fleet.robots]
         self.drivers: dict[int, Driver] = {}
         for me, (robot, body) in enumerate(zip(fleet.robots, self._bodies, strict=False)):
-            body.x = body.y = -self._game.width - _PARKING_GAP * (me + 1)
+            body.x, body.y = x - _PARKING_GAP * (me + 1), y - _PARKING_GAP
             if robot.name in names:
                 self.drivers[me] = Driver(node, fleet, robot, body, flaws, seed)
         self._touching: set[int] = set()
@@ -90,7 +94,7 @@ class Stage:
 
     def _count_contacts(self, now_s: float) -> None:
         if self._events:
-            touching = {me for me in self.drivers if self._game.touches(self._bodies, (), me)}
+            touching = {me for me in self.drivers if self._game.touches(self._bodies, self._drives, me)}
             for me in touching - self._touching:
                 self._events.publish("contact", int(now_s * NS_PER_S), robot=self._game.robot_names[me])
             self._touching = touching

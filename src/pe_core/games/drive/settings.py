@@ -11,6 +11,7 @@ from pe_core.games.sides import Sides
 from pe_core.geometry import (
     FAR,
 )
+from pe_core.maps.floor import MAX_COORDINATE
 from pe_core.robots.limits import Flaws, Limits
 from pe_core.robots.localisation import Localisation
 from pe_core.robots.names import RobotName
@@ -27,7 +28,7 @@ WHEEL_SKEW_SHARE = 0.2
 CLOSING_SHARE = 0.75
 """A capture must be possible at this share of a pursuer's top speed, as the filter stops it at its gap."""
 MAX_FLEET = 16
-Number = Annotated[float, Field(ge=-1000, le=1000)]
+Number = Annotated[float, Field(ge=-MAX_COORDINATE, le=MAX_COORDINATE)]
 
 
 class DriveSettings(Sides):

@@ -15,6 +15,7 @@ from pe_core.jit.shelf import Shelf
 from pe_core.maps.floor import MAX_COORDINATE, Floor, StoredFloor
 from pe_core.state import QUEUE_TICKS, REPORTED, UNSEEN, Array, Body, Pair
 
+MOST_EVADERS = 8
 SOLID_POINTS = 8
 SCRATCH_ROWS = 6
 MOST_GENERATED_PLACES = 1200
@@ -34,7 +35,7 @@ class SeekSettings(DriveGame):
     decision_ticks: int = redefault(DriveGame, "decision_ticks", 10)
     time_limit_s: float = redefault(DriveGame, "time_limit_s", 180.0)
     pursuers: int = Field(3, ge=1, le=16, description="How many pursuers play.")
-    evaders: int = Field(1, ge=1, le=8, description="How many evaders play. All must be caught.")
+    evaders: int = Field(1, ge=1, le=MOST_EVADERS, description="How many evaders play. All must be caught.")
     map: str | None = Field(
         None, description="A Nav2 map's YAML file; null for a generated plan in each episode."
     )

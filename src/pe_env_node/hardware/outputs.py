@@ -1,0 +1,54 @@
+"""What the referee of real robots publishes of the room: tracks, poses, team messages, markers and the map."""
+
+from functools import partial
+
+from rclpy.node import Node
+from rclpy.publisher import Publisher
+
+from pe_core.play import wire
+from pe_core.play.match import Match
+from pe_env_node.hardware.link import Link
+from pe_env_node.team_messages import TeamMessages
+from pe_env_node.views import Views
+from pe_ros import convert, topics
+
+
+class Outputs:
+    """They are those of the simulated referee, from the poses that the robots report."""
+
+    def __init__(self, node: Node, match: Match) -> None:
+        game = match.game
+        self._node, self._match, self._writer = node, match, convert.TracksWriter()
+        self._poses = topics.POSES.publisher(node) if wire.has_poses(game) else None
+        self._tracks = [topics.tracks(name).publisher(node) for name in game.robot_names]
+        self._teams, self._views = TeamMessages(node, match), Views(node, game, simulated=False)
+        self._unoffered = game.floor(0)
+
+    def publish(self, link: Link, stamp_ns: int, episode: int, *, new_tick: bool) -> None:
+        """Call it at every beat. `episode` is 0 between episodes."""
+        all_tracks = self._match.all_tracks()
+        own, poses = wire.split_poses(all_tracks)
+        for publisher, tracks in zip([self._poses, *self._tracks], [poses, *own], strict=True):
+            if publisher:
+                link.carry(partial(self._send, publisher, stamp_ns, episode, tracks))
+        if new_tick:
+            self._views.publish(stamp_ns, self._match.bodies)
+            if episode:
+                self._teams.publish(stamp_ns, all_tracks)
+
+    def offer_map(self) -> None:
+        """Publish `/map`, unless it is Nav2's. Call it once each AMCL has been heard, and so is in the graph.
+
+        AMCL takes whatever map comes last. This one is cut to the region, and has the unknown as walls.
+        """
+        if not self._unoffered or self._node.count_publishers(topics.MAP.name):
+            return
+        if not any(
+            "amcl" in end.node_name for end in self._node.get_subscriptions_info_by_topic(topics.MAP.name)
+        ):
+            topics.MAP.publisher(self._node).publish(convert.write_map(0, self._unoffered))
+            self._unoffered = None
+
+    def _send(self, publisher: Publisher, stamp_ns: int, episode: int, tracks: wire.Tracks, _: float) -> None:
+        self._writer.write(convert.to_time(stamp_ns), episode, tracks)
+        publisher.publish(self._writer.message)
