@@ -149,11 +149,8 @@ class Fleet:
     def _map_problems(self) -> Iterator[Problem]:
         """What is left over from a rectangle would otherwise be passed over, or would shift every pose."""
         arena, use_region = self._file.arena, "To play in a part of it, give `region`."
-        for key, remedy in {
-            "width": use_region,
-            "height": use_region,
-            "obstacles": "Draw them on it.",
-        }.items():
+        remedies = {"width": use_region, "height": use_region, "obstacles": "Draw them on its image."}
+        for key, remedy in remedies.items():
             if getattr(arena, key):
                 yield ("arena", key), f"`{key}` cannot be given beside `map`. {remedy}"
         for name, frame in arena.frames.items():
@@ -179,12 +176,16 @@ class Fleet:
         return arena.model_copy(update={"map": str(path), "stored_map": stored})
 
     def _survey(self) -> None:
+        room, marks = self.room, enumerate(self.marks())
         try:
             self.game.misplaced()
         except PeError as error:
+            if "start marks" in str(error):  # blame those that are not in the first robot's part
+                room = Room(self.game.replace(marks=self.game.marks[:1] * len(self.robots)), self.map_place)
+                cause = f"cannot drive to {self.robots[0].name}'s mark: no way there is wide enough"
+                self._refuse(self._at_start(me, cause) for me, mark in marks if room.is_cut_off(mark))
             raise PeError(f"{self.map_place}: {error}") from None
-        marks = enumerate(self.marks())
-        self._refuse(self._at_start(me, why) for me, mark in marks if (why := self.room.is_cut_off(mark)))
+        self._refuse(self._at_start(me, why) for me, mark in marks if (why := room.is_cut_off(mark)))
 
     def _clashes(self) -> Iterator[Problem]:
         for team in _TEAMS:

@@ -28,16 +28,9 @@ def fleet_game(
     """
     kind: type[FleetGame] = Seek if arena.map else Pursuit
     usual = PRESETS[kind.rules].model_dump()
-    room = (
-        {"map": arena.map, "region": arena.region, "stored_map": arena.stored_map}
-        if arena.map
-        else {
-            "width": arena.width,
-            "height": arena.height,
-            "obstacles": 0,
-            "fixed_obstacles": arena.obstacles,
-        }
-    )
+    room = {"width": arena.width, "height": arena.height, "obstacles": 0, "fixed_obstacles": arena.obstacles}
+    if arena.map:
+        room = arena.model_dump(include={"map", "region", "stored_map"})
     teams = {team: [robot.base for robot in robots if robot.team == team] for team in ("pursuer", "evader")}
     bases = [robot.base for robot in robots]
     radius = max(base.radius for base in bases)

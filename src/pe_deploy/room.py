@@ -37,9 +37,7 @@ class Room:
             return f"is in a wall, in unknown space or outside the region, {where}"
         apart = nearest_solid(cells, body.x, body.y, least := max(body.radius + gap, 0.0))[0]
         if apart < least:
-            return (
-                f"has its centre {apart:.2f} m from a wall or the region's edge, not {least:.2f} m, {where}"
-            )
+            return f"is centred {apart:.2f} m from a wall or the region's edge, not {least:.2f} m, {where}"
         return ""
 
     def is_cut_off(self, body: Body) -> str:

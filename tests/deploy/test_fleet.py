@@ -6,6 +6,7 @@ import pytest
 
 from pe_core import PeError, evaluate, game_from_json, load_game
 from pe_core.files import read_yaml
+from pe_core.play.match import Match
 from pe_core.policies.contract import contract
 from pe_deploy.fleet import Fleet
 from pe_deploy.spec import Arena, FleetFile, Frame, Mark, Obstacle, Robot, Topics
@@ -32,6 +33,14 @@ def test_a_fleet_is_a_game_within_every_robots_limits():
     assert (game.pursuer_speed, game.evader_speed, game.capture_distance) == (0.16, 0.21, 0.492)
     assert game_from_json(game.to_json()).robot_names == ["cat", "mouse"]
     assert evaluate(game, "lead", "random", episodes=20)["contacts"] == 0
+
+
+def test_a_simulated_base_cuts_its_commands_to_steps_as_the_real_one_does():
+    match = Match(load_game(FIXTURE), 0)
+    match.begin(0)
+    match.step([(0.0299, -0.509), (0.0299, -0.509)])
+    burger, create3 = [(drive.command_0, drive.command_1) for drive in match.drives]
+    assert (*burger, *create3) == pytest.approx((0.02, -0.5, 0.0299, -0.509))
 
 
 def test_profiles_set_topics_types_and_where_the_watchdog_runs():
@@ -122,8 +131,8 @@ def test_a_fleet_has_at_most_16_robots():
 
 
 def test_a_newer_format_is_refused_by_name(edited):
-    with pytest.raises(PeError, match="format version 2"):
-        Fleet(edited("format: 1", "format: 2\nnew_key: 1"))
+    with pytest.raises(PeError, match="format version 3"):
+        Fleet(edited("format: 1", "format: 3\nnew_key: 1"))
 
 
 def test_a_policy_that_does_not_fit_is_refused_with_the_command_that_makes_one(edited, linear_policy):

@@ -150,7 +150,7 @@ def test_a_deployment_refuses_a_domain_that_a_simulation_holds(domain, fleet, st
 
 @pytest.mark.gazebo
 def test_the_guide_leads_from_a_fleet_file_to_a_rehearsal_and_onnx(fleet, start_pe):
-    guide = (ROOT / "docs/deployment.md").read_text().partition("## Measured")[0]
+    guide = re.sub(r"(?s)## In your own room.*?\n## ", "", (ROOT / "docs/deployment.md").read_text())
     (text,) = re.findall(r"```yaml\n(.*?)```", guide, re.DOTALL)
     fleet.write_text(f"{text}rules: {{time_limit_s: 2}}\n")
     lines = re.findall(r"^pe ((?:train|eval|export|deploy lab.yaml --rehearse) .*)", guide, re.MULTILINE)

@@ -1,4 +1,4 @@
-"""What the referee of real robots publishes of the room: tracks, poses, team messages, markers and the map."""
+"""What the referee of real robots publishes: tracks, poses, team messages, markers and the map."""
 
 from functools import partial
 
@@ -43,9 +43,8 @@ class Outputs:
         """
         if not self._unoffered or self._node.count_publishers(topics.MAP.name):
             return
-        if not any(
-            "amcl" in end.node_name for end in self._node.get_subscriptions_info_by_topic(topics.MAP.name)
-        ):
+        listeners = self._node.get_subscriptions_info_by_topic(topics.MAP.name)
+        if not any("amcl" in end.node_name for end in listeners):
             topics.MAP.publisher(self._node).publish(convert.write_map(0, self._unoffered))
             self._unoffered = None
 
