@@ -137,7 +137,8 @@ class HardwareReferee:
         outcome = self.episodes.conclude(
             int(now_s * NS_PER_S), self._true_contacts if self._rehearsal else None
         )
-        _say(f"[{outcome.episode}] {outcome.describe()}")
+        reach = f", with a capture distance of {outcome.capture_distance:.2f} m" * outcome.success
+        _say(f"[{outcome.episode}] {outcome.describe()}{reach}")
 
     def _hindrances(self) -> list[str]:
         if self._waiting or self._was_armed != self._arming.armed:
