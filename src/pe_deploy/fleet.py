@@ -78,15 +78,15 @@ class Fleet:
 
     def to_json(self) -> str:
         """The file's content, for a bag. It holds the map's cells, and so needs no other file."""
-        data = self._file.model_dump(mode="json", exclude_unset=True) | {"format": FLEET_FORMAT}
+        data = self._file.model_dump(mode="json", exclude_unset=True)
         if self.arena.stored_map:
             data["arena"]["stored_map"] = self.arena.stored_map.model_dump()
-        return json.dumps(data)
+        return json.dumps(data | {"format": FLEET_FORMAT})
 
     def digest(self) -> str:
         """The same on every machine whose copy agrees in all but the paths of the policies and the map."""
-        parts = {"arena": {"map", "region", "stored_map"}, "robots": {"__all__": {"policy"}}}
-        text = self._file.model_dump_json(exclude={"format": True, "rules": True, **parts})  # type: ignore[dict-item]
+        parts: dict[str, Any] = {"arena": {"map", "region", "stored_map"}, "robots": {"__all__": {"policy"}}}
+        text = self._file.model_dump_json(exclude={"format": True, "rules": True, **parts})
         if floor := self.game.floor(0):  # its cells, as two machines may compress an image differently
             cells = np.packbits(floor.solid).tobytes().hex()
             text += f"{floor.solid.shape, floor.resolution, floor.x, floor.y}{cells}"
