@@ -15,7 +15,8 @@ WEIGHTS = {
         "nearest": _CHASE | {"to_likeliest": 1.0},
         "divide": _CHASE | {"to_own_likeliest": 1.0},
         "corner": _CHASE
-        | {"to_own_belief": 1.0, "to_own_likeliest": 0.3, "territory": 0.5, "to_teammate": -0.2},
+        | {"to_own_belief": 1.0, "to_own_likeliest": 0.3, "to_belief": 0.4}
+        | {"territory": 2.0, "to_refuge": 0.3, "to_teammate": -0.2},
     },
     "evader": {
         "still": {"stay": 1.0},
