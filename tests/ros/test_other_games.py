@@ -12,8 +12,6 @@ from pe_core.play.match import Match
 from pe_env_node.gazebo.world import GazeboWorld
 from pe_trainer.runs.folder import read_curves
 
-LEARNED_PROGRESS = 0.01
-
 
 def paths(game, commands):
     """The first robot's x and y in Gazebo, and in the built-in world, under the same commands."""
@@ -66,11 +64,10 @@ def test_the_example_game_trains_and_runs_under_ros(start_pe, tmp_path):
 
 
 def test_choices_train_over_topics(start_pe, tmp_path):
-    settings = (
-        "warmup_steps=100 guide_updates=50 review_episodes=5 review_every=300 actor_lr=0.003 hidden=[32]"
-    )
+    settings = "warmup_steps=200 review_episodes=5 review_every=200 actor_lr=0.003 hidden=[32]"
     small = [f"--set={field}" for field in ("agents=2", "obstacles=0", "width=4", "height=4")]
-    words = ["run", "formation", "--sim=builtin", "--train=live", "--algo=guided-dqn", "--episodes=100000"]
+    small += ["--set=progress_reward=1", "--set=broken_reward=0"]
+    words = ["run", "formation", "--sim=builtin", "--train=live", "--algo=double-dqn", "--episodes=100000"]
     program = start_pe(*words, "--patience=100", *small, *(f"--set=algo.{each}" for each in settings.split()))
     folder = tmp_path / "live"
 
@@ -79,7 +76,8 @@ def test_choices_train_over_topics(start_pe, tmp_path):
         rows = read_curves(folder) if (folder / "curves.csv").exists() else []
         return [row["reward/progress"] / row["train/steps"] for row in rows if "train/steps" in row]
 
-    program.wait_until(lambda: progress() and progress()[-1] > progress()[0] + LEARNED_PROGRESS)
+    program.wait_until(lambda: progress() and progress()[-1] > 0.06)  # of the 0.2 m that a step can make
+    assert progress()[0] < 0.03
     assert read_curves(folder)[-1]["updates"] > 100
     program.process.send_signal(signal.SIGINT)
     assert program.finish() == 130

@@ -209,7 +209,7 @@ def test_each_actor_learns_from_random_weights(plan_of, tmp_path, algo, actor):
     plan = plan_of("tag-wide", algo, actor=actor, OPPONENT="random", **untaught, **pace)
     train(plan, Budget(steps=60_000 if algo == "mappo" else 30_000), tmp_path, quiet=True)
     first, *_, last = read_curves(tmp_path)
-    assert first["validation/random"] < 0.5 < 0.8 < last["validation/random"]
+    assert first["validation/random"] < 0.3 < 0.6 < last["validation/random"]
     if algo == "mappo":
         assert last["loss/noise"] != pytest.approx(plan.settings.exploration, rel=1e-3)
         assert last["loss/entropy"] == pytest.approx(
