@@ -35,6 +35,8 @@ _SUCCESSORS = {
     "individual_terms": "`Reward(name, individual=True)` in `reward_terms`, from pe_core.terms",
     "role_terms": "`Reward(name, role=True)` in `reward_terms`, from pe_core.terms",
     "draws": "the method `wins(team, outcome)`",
+    "teachers": "`--set algo.teacher=SCRIPT` when you train",
+    "bootstraps": "`--set algo.bootstrap=true` when you train",
 }
 
 G = TypeVar("G", bound="Game")
@@ -73,8 +75,6 @@ class Game(Config):
     arena: ClassVar[Arena] = Arena()
     scripts: ClassVar[dict[str, tuple[str, ...]]] = {}
     """Each team's scripted players, which `script` receives by position."""
-    teachers: ClassVar[dict[str, str]] = {}
-    bootstraps: ClassVar[bool] = False
     reward_terms: ClassVar[tuple[str, ...]] = ()
     """Names, or `Reward`s. `judge` finds each one's column by its name, as in `self.column.capture`."""
     measures: ClassVar[tuple[str, ...]] = ()

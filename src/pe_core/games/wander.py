@@ -4,10 +4,7 @@ import math
 
 from pe_core.dice import uniform
 from pe_core.kernel import kernel
-from pe_core.state import (
-    Mind,
-    Pair,
-)
+from pe_core.state import Mind, Pair
 
 HEADINGS = tuple((math.cos(math.tau * k / 16), math.sin(math.tau * k / 16)) for k in range(16))
 

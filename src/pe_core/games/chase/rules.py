@@ -10,26 +10,11 @@ from pe_core.config import nonnegative, positive, redefault, signed
 from pe_core.dice import uniform
 from pe_core.game import Arena, Game
 from pe_core.games.wander import wander
-from pe_core.geometry import (
-    TOLERANCE,
-    clip,
-    distance,
-    wrap,
-)
+from pe_core.geometry import TOLERANCE, clip, distance, wrap
 from pe_core.robots import car
 from pe_core.robots.models import CAR, RobotModel
 from pe_core.spaces import Box, Space
-from pe_core.state import (
-    RUNNING,
-    SUCCESS,
-    Array,
-    Bodies,
-    Body,
-    Drives,
-    Episode,
-    Mind,
-    Pair,
-)
+from pe_core.state import RUNNING, SUCCESS, Array, Bodies, Body, Drives, Episode, Mind, Pair
 from pe_core.terms import Layout, feature
 
 PURSUER, EVADER = range(2)
@@ -46,11 +31,9 @@ class Chase(Game):
         "pursuer": ("pure",),
         "evader": ("random", "flee", "dodge"),
     }
-    teachers: ClassVar[dict[str, str]] = {"pursuer": "pure"}
     reward_terms: ClassVar[tuple[str, ...]] = ("bearing", "capture")
     action_space: ClassVar[Space] = Box(1)
     arena: ClassVar[Arena] = Arena(walled=False)
-    bootstraps: ClassVar[bool] = True  # or the reward would pay for putting the capture off
 
     width: float = redefault(Game, "width", 60.0)
     height: float = redefault(Game, "height", 60.0)

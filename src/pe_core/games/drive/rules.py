@@ -5,24 +5,12 @@ from typing import ClassVar
 
 from pe_core.dice import uniform
 from pe_core.games.drive.settings import WHEEL_SKEW_SHARE, DriveSettings
-from pe_core.geometry import (
-    clip,
-    length,
-)
+from pe_core.geometry import clip, length
 from pe_core.robots import unicycle
 from pe_core.robots.localisation import slack
 from pe_core.robots.models import DIFF_DRIVE, RobotModel
 from pe_core.robots.safety import safe_command
-from pe_core.state import (
-    QUEUE_TICKS,
-    Bodies,
-    Body,
-    Drive,
-    Drives,
-    Episode,
-    Mind,
-    Pair,
-)
+from pe_core.state import QUEUE_TICKS, Bodies, Body, Drive, Drives, Episode, Mind, Pair
 
 STEER_S = 0.5
 FLAWED_SHARE = 0.5

@@ -8,20 +8,14 @@ from pydantic import Field, model_validator
 from pe_core.config import nonnegative, positive, redefault
 from pe_core.errors import PeError
 from pe_core.games.sides import Sides
-from pe_core.geometry import (
-    FAR,
-)
+from pe_core.geometry import FAR
 from pe_core.maps.floor import MAX_COORDINATE
 from pe_core.robots.limits import Flaws, Limits
 from pe_core.robots.localisation import Localisation
 from pe_core.robots.names import RobotName
 from pe_core.robots.safety import FORESEEN_M, FORESEEN_S
 from pe_core.sensing.sensors import Sensor
-from pe_core.state import (
-    QUEUE_TICKS,
-    UNSEEN,
-    Body,
-)
+from pe_core.state import QUEUE_TICKS, UNSEEN, Body
 
 CONTACT_GAP = 0.002
 WHEEL_SKEW_SHARE = 0.2

@@ -3,16 +3,8 @@
 from dataclasses import replace
 
 from pe_core.games.escort.settings import EscortSettings
-from pe_core.geometry import (
-    distance,
-    limit_length,
-    next_nearest,
-)
-from pe_core.state import (
-    UNSEEN,
-    Array,
-    Bodies,
-)
+from pe_core.geometry import distance, limit_length, next_nearest
+from pe_core.state import UNSEEN, Array, Bodies
 from pe_core.terms import Layout, feature_block, numbered
 
 _AIDS = Layout(

@@ -5,30 +5,10 @@ from typing import ClassVar
 
 from pe_core.dice import uniform
 from pe_core.games.escort.observations import EscortObservations
-from pe_core.geometry import (
-    clip,
-    comes_within,
-    distance,
-    length,
-    limit_length,
-    next_nearest,
-    unit,
-)
+from pe_core.geometry import clip, comes_within, distance, length, limit_length, next_nearest, unit
 from pe_core.robots.models import WAYPOINT_MULTIROTOR, RobotModel
 from pe_core.spaces import Disc, Space
-from pe_core.state import (
-    FAILURE,
-    RUNNING,
-    SUCCESS,
-    UNSEEN,
-    Array,
-    Bodies,
-    Body,
-    Drives,
-    Episode,
-    Mind,
-    Pair,
-)
+from pe_core.state import FAILURE, RUNNING, SUCCESS, UNSEEN, Array, Bodies, Body, Drives, Episode, Mind, Pair
 from pe_core.terms import Reward
 
 GOAL_HAS_TAGGED = 0
@@ -42,7 +22,6 @@ class Escort(EscortObservations):
     rules: ClassVar[str] = "escort"
     robot: ClassVar[RobotModel] = WAYPOINT_MULTIROTOR
     scripts: ClassVar[dict[str, tuple[str, ...]]] = {"escort": ("convoy",)}
-    teachers: ClassVar[dict[str, str]] = {"escort": "convoy"}
     reward_terms: ClassVar[tuple[str, ...]] = (
         Reward("apart", individual=True),
         Reward("find", individual=True),

@@ -9,16 +9,8 @@ from pe_core.config import nonnegative, positive, redefault, signed
 from pe_core.errors import PeError
 from pe_core.game import Game, Shape
 from pe_core.games.stepping import Stepping
-from pe_core.geometry import (
-    distance,
-    unit,
-)
-from pe_core.state import (
-    UNSEEN,
-    Bodies,
-    Body,
-    Pair,
-)
+from pe_core.geometry import distance, unit
+from pe_core.state import UNSEEN, Bodies, Body, Pair
 
 BODY_RADIUS = 0.7
 """For pictures. The rules treat agents as points."""

@@ -21,7 +21,6 @@ class Formation(FormationObservations):
     rules: ClassVar[str] = "formation"
     robot: ClassVar[RobotModel] = WAYPOINT_DRIVE
     scripts: ClassVar[dict[str, tuple[str, ...]]] = {"agent": ("structure",)}
-    teachers: ClassVar[dict[str, str]] = {"agent": "structure"}
     reward_terms: ClassVar[tuple[str, ...]] = (
         Reward("collision", individual=True),
         Reward("broken", individual=True),

@@ -10,21 +10,8 @@ from pe_core.dice import reseed, uniform
 from pe_core.errors import PeError
 from pe_core.game import Game, Shape
 from pe_core.games.stepping import Stepping
-from pe_core.geometry import (
-    FAR,
-    closest_approach,
-    distance,
-    length,
-)
-from pe_core.state import (
-    UNSEEN,
-    Bodies,
-    Body,
-    Dice,
-    Drives,
-    Episode,
-    Pair,
-)
+from pe_core.geometry import FAR, closest_approach, distance, length
+from pe_core.state import UNSEEN, Bodies, Body, Dice, Drives, Episode, Pair
 
 MOVES = tuple((math.cos(math.tau * k / 8), math.sin(math.tau * k / 8)) for k in range(8))
 DRAWS = 10_000

@@ -6,21 +6,8 @@ from typing import ClassVar
 from pe_core.games.hunt import scripts
 from pe_core.games.hunt.settings import HuntSettings
 from pe_core.games.wander import HEADINGS, wander
-from pe_core.geometry import (
-    FAR,
-    distance,
-    hold_in_walls,
-    next_nearest,
-    push_apart,
-    widest_gap,
-)
-from pe_core.state import (
-    Array,
-    Bodies,
-    Drives,
-    Mind,
-    Pair,
-)
+from pe_core.geometry import FAR, distance, hold_in_walls, next_nearest, push_apart, widest_gap
+from pe_core.state import Array, Bodies, Drives, Mind, Pair
 from pe_core.terms import Reward
 
 PURE, LEAD, JANOSOV, VORONOI = range(4)
@@ -34,7 +21,6 @@ class Hunt(HuntSettings):
         "pursuer": ("pure", "lead", "janosov", "voronoi"),
         "evader": ("random", "potential", "lookahead"),
     }
-    teachers: ClassVar[dict[str, str]] = {"pursuer": "janosov", "evader": "lookahead"}
     reward_terms: ClassVar[tuple[str, ...]] = (
         "capture",
         "distance",

@@ -3,21 +3,9 @@
 import math
 
 from pe_core.games.hunt.settings import HuntSettings
-from pe_core.geometry import (
-    FAR,
-    clip,
-    distance,
-    length,
-    trim,
-    unit,
-)
+from pe_core.geometry import FAR, clip, distance, length, trim, unit
 from pe_core.kernel import kernel
-from pe_core.state import (
-    UNSEEN,
-    Bodies,
-    Body,
-    Pair,
-)
+from pe_core.state import UNSEEN, Bodies, Body, Pair
 
 JANOSOV_PREDICTION = 0.8
 JANOSOV_REPULSION = 0.6

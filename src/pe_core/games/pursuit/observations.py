@@ -8,18 +8,9 @@ import math
 
 from pe_core.games.hunt.scripts import detour
 from pe_core.games.pursuit.settings import PursuitSettings
-from pe_core.geometry import (
-    distance,
-    next_nearest,
-    unit,
-)
+from pe_core.geometry import distance, next_nearest, unit
 from pe_core.kernel import kernel
-from pe_core.state import (
-    Array,
-    Bodies,
-    Body,
-    Pair,
-)
+from pe_core.state import Array, Bodies, Body, Pair
 from pe_core.terms import Layout, feature, feature_block, numbered
 
 PER_METRE = 0.5

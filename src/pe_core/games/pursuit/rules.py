@@ -7,26 +7,9 @@ from pe_core.games.drive.rules import STEER_S
 from pe_core.games.drive.settings import CONTACT_GAP
 from pe_core.games.pursuit.observations import PursuitObservations
 from pe_core.games.wander import HEADINGS
-from pe_core.geometry import (
-    FAR,
-    clip,
-    distance,
-    length,
-    wall_gap,
-    wrap,
-)
+from pe_core.geometry import FAR, clip, distance, length, wall_gap, wrap
 from pe_core.robots import unicycle
-from pe_core.state import (
-    RUNNING,
-    SUCCESS,
-    UNSEEN,
-    Array,
-    Bodies,
-    Drives,
-    Episode,
-    Mind,
-    Pair,
-)
+from pe_core.state import RUNNING, SUCCESS, UNSEEN, Array, Bodies, Drives, Episode, Mind, Pair
 
 LOOKAHEAD_STEPS = 8
 LOOKAHEAD_STEP_S = 1.5

@@ -4,18 +4,9 @@ import math
 
 from pe_core.games.shadow.polygons import to_polygon
 from pe_core.games.shadow.settings import ShadowSettings
-from pe_core.geometry import (
-    FAR,
-    clip,
-    distance,
-    unit,
-)
+from pe_core.geometry import FAR, clip, distance, unit
 from pe_core.kernel import kernel
-from pe_core.state import (
-    Bodies,
-    Body,
-    Pair,
-)
+from pe_core.state import Bodies, Body, Pair
 
 MARGIN = 0.5
 """What the filter keeps beyond each constraint (m)."""

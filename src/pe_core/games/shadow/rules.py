@@ -9,12 +9,7 @@ from pe_core.game import Arena
 from pe_core.games.shadow import airspace
 from pe_core.games.shadow.observations import ShadowObservations
 from pe_core.games.shadow.scripts import wanted_velocity
-from pe_core.geometry import (
-    FAR,
-    distance,
-    length,
-    limit_length,
-)
+from pe_core.geometry import FAR, distance, length, limit_length
 from pe_core.robots.models import MULTIROTOR, RobotModel
 from pe_core.robots.multirotor import fly
 from pe_core.robots.unicycle import delayed
@@ -48,7 +43,6 @@ class Shadow(ShadowObservations):
         "pursuer": ("station",),
         "evader": ("random", "potential", "lookahead", "jink"),
     }
-    teachers: ClassVar[dict[str, str]] = {"pursuer": "station", "evader": "lookahead"}
     reward_terms: ClassVar[tuple[str, ...]] = (
         Reward("distance", individual=True),
         "success",

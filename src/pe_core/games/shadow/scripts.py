@@ -5,19 +5,9 @@ import math
 from pe_core.games.shadow.airspace import in_square, nearest_obstacle, nearness, room
 from pe_core.games.shadow.settings import ShadowSettings
 from pe_core.games.wander import HEADINGS, wander
-from pe_core.geometry import (
-    FAR,
-    distance,
-    length,
-    limit_length,
-    unit,
-)
+from pe_core.geometry import FAR, distance, length, limit_length, unit
 from pe_core.kernel import kernel
-from pe_core.state import (
-    Bodies,
-    Mind,
-    Pair,
-)
+from pe_core.state import Bodies, Mind, Pair
 
 RANDOM, POTENTIAL, LOOKAHEAD, JINK = range(4)
 WANDER_S = 8.0

@@ -11,10 +11,7 @@ from pe_core.config import nonnegative, positive, redefault
 from pe_core.errors import PeError
 from pe_core.game import Game, Shape
 from pe_core.games.shadow.polygons import edge_list
-from pe_core.state import (
-    Body,
-    Episode,
-)
+from pe_core.state import Body, Episode
 
 BODY_RADIUS = 0.7
 """For pictures. The rules measure from centres."""

@@ -9,25 +9,10 @@ from pe_core.config import positive, redefault
 from pe_core.games.hunt.rules import Hunt
 from pe_core.games.tag.observations import TagObservations
 from pe_core.games.wander import HEADINGS
-from pe_core.geometry import (
-    FAR,
-    clip,
-    comes_within,
-    limit_length,
-)
+from pe_core.geometry import FAR, clip, comes_within, limit_length
 from pe_core.robots.point_mass import accelerate
 from pe_core.spaces import Disc, Space
-from pe_core.state import (
-    RUNNING,
-    SUCCESS,
-    Array,
-    Bodies,
-    Body,
-    Drives,
-    Episode,
-    Mind,
-    Pair,
-)
+from pe_core.state import RUNNING, SUCCESS, Array, Bodies, Body, Drives, Episode, Mind, Pair
 
 LOOKAHEAD_STEPS = 6
 
