@@ -78,6 +78,7 @@ setup(
             "benchmarl==1.5.2",
             "torchrl==0.11.1",
             "torchvision==0.25.0",
+            "catkin_pkg>=1.0",  # for the generators that build tf2_msgs in the tests
             "hypothesis>=6.100",
             "import-linter==2.18",
             "mypy==2.5.0",

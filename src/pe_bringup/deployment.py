@@ -108,6 +108,10 @@ def _check(settings: DeploySettings, fleet: Fleet) -> None:
             if robot.runs_onboard and not robot.manual:
                 fleet.policy(robot)  # a misfit is better found here than on the robot
     isolation.require_rclpy()
+    if not settings.robot and any(robot.pose_source == "tf" for robot in fleet.robots):
+        from pe_ros import topics
+
+        topics.tf()
 
 
 def _check_record(settings: DeploySettings) -> None:

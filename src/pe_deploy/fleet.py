@@ -216,7 +216,9 @@ class Fleet:
         if robot.onboard is False and robot.runs_onboard:
             causes["onboard"] = f"{kind} never stops by itself, so its watchdog must run on the robot."
         if robot.topics.pose and robot.pose_source == "odometry":
-            causes["topics"] = "A pose topic needs `pose_source: mocap` or `pose_source: amcl`."
+            causes["topics"] = "A pose topic needs `pose_source: mocap`, `amcl` or `tf`."
+        if robot.tf_frame and robot.pose_source != "tf":
+            causes["tf_frame"] = "tf_frame needs `pose_source: tf`."
         if robot.virtual:
             real = {"pose_source", "topics", "onboard", "drift", "pose_error", "marker"}
             causes |= {key: f"{kind} robot takes no `{key}`." for key in real & robot.model_fields_set}

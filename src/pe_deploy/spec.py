@@ -28,6 +28,7 @@ POSE_SOURCES = {
     "odometry": BY_HAND,
     "mocap": Localisation(fix_every=0.0),
     "amcl": Localisation(pose_error=0.03, heading_error=math.radians(3), fix_every=0.25),
+    "tf": Localisation(pose_error=0.08, fix_every=0.0),  # as AMCL's, since TF does not say what made it
 }
 AMCL_SPREAD_SHARE, AMCL_USUAL_SPREAD = 0.125, 0.4
 """AMCL's spread is about ten times its real error, so only a share of it widens a robot.
@@ -90,7 +91,7 @@ class Topics(Config):
 
     cmd_vel: TopicName | None = Field(None, description="What the base listens to.")
     odom: TopicName | None = Field(None, description="The base's `nav_msgs/Odometry`.")
-    pose: TopicName | None = Field(None, description="Motion capture's or AMCL's poses.")
+    pose: TopicName | None = Field(None, description="Motion capture's or AMCL's poses, or its `tf`.")
 
 
 class Robot(Config):
@@ -101,7 +102,10 @@ class Robot(Config):
     profile: str = Field(description="The kind of base.")
     start: Mark = Field(description="Its start mark.")
     policy: str | None = Field(None, max_length=1024, description="Who drives it: a POLICY, or `manual`.")
-    pose_source: Literal["odometry", "mocap", "amcl"] = Field("odometry", description="What locates it.")
+    pose_source: Literal["odometry", "mocap", "amcl", "tf"] = Field(
+        "odometry", description="What locates it."
+    )
+    tf_frame: str | None = Field(None, min_length=1, max_length=160, description="Its frame, for `tf`.")
     topics: Topics = Field(Topics(), description="Topics that differ from the profile's.")
     cmd_vel_type: CommandType | None = Field(None, description="The message that the base listens for.")
     onboard: bool | None = Field(None, description="Whether its nodes run on the robot.")
@@ -170,13 +174,18 @@ class Robot(Config):
         """The message that its base listens for."""
         return self.cmd_vel_type or self.base.cmd_vel_types[0]
 
+    @property
+    def tracked_frame(self) -> str:
+        """Robots that share `/tf` must prefix their frames, and those with a topic each seldom do."""
+        return self.tf_frame or (f"{self.name}/base_link" if self.topic("pose") == "/tf" else "base_link")
+
     def topic(self, kind: str) -> str:
         """The full name of its `cmd_vel`, `odom` or `pose` topic."""
         suffix = self.base.unstamped_suffix if self.command_type == "Twist" else ""
         usual = {
             "cmd_vel": f"{self.base.prefix}cmd_vel{suffix}",
             "odom": f"{self.base.prefix}odom",
-            "pose": "amcl_pose" if self.pose_source == "amcl" else "pose",
+            "pose": {"amcl": "amcl_pose", "tf": "/tf"}.get(self.pose_source, "pose"),
         }
         name = getattr(self.topics, kind) or usual[kind]
         return name if name.startswith("/") else f"/{self.name}/{name}"

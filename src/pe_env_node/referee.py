@@ -9,12 +9,14 @@ from std_msgs.msg import String
 from pe_core.errors import PeError
 from pe_core.maps.floor import Floor
 from pe_core.play.match import Match
+from pe_core.play.wire import MAP_FRAME
 from pe_core.state import SUCCESS, TIMEOUT
 from pe_env_node.controls import Controls
 from pe_env_node.lock_step import LockStep
 from pe_env_node.recorded import Recorded
 from pe_env_node.report import Outcome, Report
 from pe_env_node.team_messages import TeamMessages
+from pe_env_node.tf_tree import TfTree
 from pe_env_node.transitions import Tracks, TransitionFeed
 from pe_env_node.views import Views
 from pe_env_node.world import World
@@ -56,6 +58,7 @@ class Referee:
         self._robots = LockStep(node, match.game, self._health, patience_s, external)
         self._feed = TransitionFeed(node, match.game, self._health)
         self._views = Views(node, match.game)
+        self._tf = TfTree(node, match.game, convert.transform(MAP_FRAME, topics.FRAME))
         self._teams = TeamMessages(node, match)
         self._map = topics.MAP.publisher(node) if match.game.floor(0) else None
         self._floor: Floor | None = None
@@ -72,7 +75,8 @@ class Referee:
         self._world.place(match.bodies)
         self._events.publish("episode_start", self._stamp_ns, episode=episode, seed=match.seed)
         self._health.values["episode"] = episode
-        self._views.publish(self._stamp_ns, match.bodies)
+        self._views.forget_trails()
+        self._show()
         self._feed.begin(episode, self._stamp_ns)
         path, stopped = [self._poses()], False
         while match.running and not stopped:
@@ -161,9 +165,13 @@ class Referee:
         self._robots.hold_until(due_s)
         self._due_s = max(due_s(), time.monotonic() - seconds / (self._controls.rate or math.inf))
         self._stamp_ns += ticks * self._tick_ns
-        self._views.publish(self._stamp_ns, self._match.bodies)
+        self._show()
         self.report.simulated_s += seconds
         self.report.wall_s = time.monotonic() - (self._started_s or 0.0)
+
+    def _show(self) -> None:
+        self._views.publish(self._stamp_ns, self._match.bodies)
+        self._tf.publish(self._stamp_ns, self._match.bodies)
 
     def _poses(self) -> list[tuple[float, float, float]]:
         return [(body.x, body.y, body.yaw) for body in self._match.bodies]

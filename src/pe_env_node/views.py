@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 import numpy as np
 from builtin_interfaces.msg import Time
-from geometry_msgs.msg import Pose
+from geometry_msgs.msg import Point, Pose
 from nav_msgs.msg import Odometry
 from rclpy.node import Node
 from rosgraph_msgs.msg import Clock
@@ -22,7 +22,9 @@ from pe_ros import convert, topics
 from pe_ros.markers import marker, points
 
 _BODY_HEIGHT = 0.1
+_ROBOT_HEIGHT = 0.01  # so that its description shows above it
 _LINE_WIDTH = 0.02
+_TRAIL_POINTS = 80
 _WALLS_PERIOD_S = 1.0
 _CORNERS = ((-1, -1), (1, -1), (1, 1), (-1, 1), (-1, -1))
 
@@ -42,6 +44,10 @@ class Views:
             for robot, (name, colour) in enumerate(zip(game.robot_names, body_colours(game), strict=False))
             if (reach := game.sight_range(robot))
         ]
+        self._trails = [
+            marker(name, Marker.LINE_STRIP, colour, (_LINE_WIDTH / 2, 0.0, 0.0))
+            for name, colour in zip(game.robot_names, body_colours(game), strict=False)
+        ]
         self._scene = [*(each for own in self._by_body for each in own), *(fan for *_, fan in self._sights)]
         self._floor, self._walls_due_s = game.floor(0), 0.0
         self._walls: Marker | None = None
@@ -51,6 +57,10 @@ class Views:
     def draw(self, floor: Floor) -> None:
         """Show this map from now on."""
         self._floor, self._walls, self._walls_due_s = floor, None, 0.0
+
+    def forget_trails(self) -> None:
+        for trail in self._trails:
+            trail.points = []
 
     def publish(self, stamp_ns: int, bodies: Bodies) -> None:
         stamp = convert.to_time(stamp_ns)
@@ -65,7 +75,9 @@ class Views:
                 for each in own:
                     each.header.stamp = stamp
                     _fill_pose(each.pose, body)
-            self._markers.publish(MarkerArray(markers=self._scene + self._on_floor(bodies)))
+            for trail, body in zip(self._trails, bodies, strict=False):
+                _extend(trail, body)
+            self._markers.publish(MarkerArray(markers=self._scene + self._trails + self._on_floor(bodies)))
 
     def _on_floor(self, bodies: Bodies) -> list[Marker]:
         """Fill in what each robot sees. Returns the map's walls now and then, as they have many points."""
@@ -106,11 +118,12 @@ def _body_markers(game: Game) -> list[list[Marker]]:
     for index, (name, body, colour) in enumerate(
         zip(game.body_names, game.bodies(), body_colours(game), strict=True)
     ):
-        own = [marker(name, Marker.CYLINDER, colour, (2 * body.radius, 2 * body.radius, _BODY_HEIGHT))]
-        own[0].pose.position.z = _BODY_HEIGHT / 2
+        height = _ROBOT_HEIGHT if index < game.robots else _BODY_HEIGHT
+        own = [marker(name, Marker.CYLINDER, colour, (2 * body.radius, 2 * body.radius, height))]
+        own[0].pose.position.z = height / 2
         if index < game.robots:
             own.append(marker(name, Marker.ARROW, (1.0, 1.0, 1.0), (body.radius, _LINE_WIDTH, _LINE_WIDTH)))
-            own[1].pose.position.z = _BODY_HEIGHT
+            own[1].pose.position.z = height
         drawn.append(own)
     return drawn
 
@@ -119,6 +132,15 @@ def _walls(loops: Iterable[Array]) -> Marker:
     walls = marker("walls", Marker.LINE_LIST, SOLID, (_LINE_WIDTH, 0.0, 0.0))
     walls.points = points(np.concatenate([loop.repeat(2, axis=0)[1:-1] for loop in loops]))
     return walls
+
+
+def _extend(trail: Marker, body: Body) -> None:
+    here = Point(x=float(body.x), y=float(body.y))
+    if (
+        not trail.points
+        or math.hypot(trail.points[-1].x - here.x, trail.points[-1].y - here.y) > body.radius / 2
+    ):
+        trail.points = [*(trail.points or [here])[-_TRAIL_POINTS:], here]
 
 
 def _fill_sight(fan: Marker, floor: Floor, body: Body, reach: float) -> None:

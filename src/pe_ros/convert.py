@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 from builtin_interfaces.msg import Time
-from geometry_msgs.msg import Quaternion, Transform, Twist, Wrench
+from geometry_msgs.msg import Quaternion, Transform, TransformStamped, Twist, Wrench
 from nav_msgs.msg import OccupancyGrid
 from sensor_msgs.msg import MultiDOFJointState
 from std_msgs.msg import Float64MultiArray
@@ -39,6 +39,16 @@ def to_time(stamp_ns: int) -> Time:
 
 def set_yaw(rotation: Quaternion, yaw: float) -> None:
     rotation.z, rotation.w = math.sin(yaw / 2), math.cos(yaw / 2)
+
+
+def transform(
+    parent: str, child: str, position: Sequence[float] = (0, 0, 0), rotation: Sequence[float] = (1, 0, 0, 0)
+) -> TransformStamped:
+    """The rotation is (w, x, y, z)."""
+    message = TransformStamped(child_frame_id=child)
+    message.header.frame_id, at, turn = parent, message.transform.translation, message.transform.rotation
+    at.x, at.y, at.z, turn.w, turn.x, turn.y, turn.z = map(float, (*position, *rotation))
+    return message
 
 
 class TracksWriter:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from importlib.util import find_spec
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray
@@ -16,6 +17,7 @@ from sensor_msgs.msg import MultiDOFJointState
 from std_msgs.msg import Empty, Float32MultiArray, Float64MultiArray, Int64, String, UInt8MultiArray
 from visualization_msgs.msg import MarkerArray
 
+from pe_core.errors import PeError
 from pe_core.play.wire import FRAME  # noqa: F401
 
 
@@ -106,6 +108,27 @@ def decision(robot: str) -> Topic:
 
 def odom(robot: str) -> Topic:
     return Topic(f"/{robot}/odom", Odometry)
+
+
+def robot_description(namespace: str) -> Topic:
+    return Topic(f"/{namespace}/robot_description", String, depth=1, latched=True)
+
+
+def has_tf() -> bool:
+    """Every real ROS has `tf2_msgs`, and the wheels of the extra `ros` lack it."""
+    return find_spec("tf2_msgs") is not None
+
+
+def tf(name: str = "/tf") -> Topic:
+    if not has_tf():
+        raise PeError("TF needs the package tf2_msgs. Source a ROS 2: the wheels of the extra `ros` lack it.")
+    from tf2_msgs.msg import TFMessage
+
+    return Topic(name, TFMessage, depth=100)
+
+
+def tf_static(name: str = "/tf") -> Topic:
+    return replace(tf(f"{name}_static"), latched=True)
 
 
 def weights(team: str) -> Topic:

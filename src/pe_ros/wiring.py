@@ -34,7 +34,9 @@ def odom(robot: Robot) -> Topic:
 
 
 def pose(robot: Robot) -> Topic:
-    """AMCL's poses are too few to lose one."""
+    """AMCL's poses are too few to lose one, and TF has those of other frames in between."""
+    if robot.pose_source == "tf":
+        return replace(topics.tf(robot.topic("pose")), reliable=False)
     if robot.pose_source == "amcl":
         return Topic(robot.topic("pose"), PoseWithCovarianceStamped)
     return Topic(robot.topic("pose"), PoseStamped).latest
@@ -48,7 +50,7 @@ def amcl_update_service(robot: Robot) -> str:
 def check_wiring(node: Node, fleet: Fleet, robot: Robot) -> list[str]:
     """Each problem with a robot's topics, with its remedy."""
     problems = [*_check_base(node, fleet, robot), *_check_source(node, fleet, robot, "odom", odom(robot))]
-    if robot.pose_source != "odometry":
+    if robot.pose_source not in ("odometry", "tf"):  # which may have any number of publishers
         problems += _check_source(node, fleet, robot, "pose", pose(robot))
     problems += [*_check_commanders(node, fleet, robot), *_check_drivers(node, fleet, robot)]
     return [*problems, *_check_referee(node, robot)]

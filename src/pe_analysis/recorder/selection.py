@@ -46,4 +46,6 @@ def deployment(fleet: Fleet) -> Selection:
             awaited += [asked, topics.decision(robot.name)]
         if robot.pose_source != "odometry":
             others.append(wiring.pose(robot))
+        if robot.pose_source == "tf":
+            others.append(topics.tf_static(robot.topic("pose")))
     return Selection(others, awaited, [])

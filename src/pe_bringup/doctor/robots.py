@@ -20,6 +20,7 @@ from pe_core.state import Body
 from pe_deploy.fleet import Fleet
 from pe_deploy.localisation.localiser import Localiser
 from pe_deploy.localisation.odometry import Odometry
+from pe_deploy.localisation.tf_buffer import TfBuffer, no_way_up
 from pe_deploy.signals import Status
 from pe_deploy.spec import Robot
 from pe_ros import topics, wiring
@@ -81,7 +82,11 @@ class _Patient:
     def __init__(self, node: Node, fleet: Fleet, robot: Robot) -> None:
         self.robot, self._node, self._fleet = robot, node, fleet
         self._odometry = self._listen(wiring.odom(robot))
-        self._poses = self._listen(wiring.pose(robot)) if robot.pose_source != "odometry" else []
+        self._poses = self._listen(wiring.pose(robot)) if robot.pose_source in ("mocap", "amcl") else []
+        if robot.pose_source == "tf":
+            self._tf = TfBuffer(fleet.arena.frames)
+            wiring.pose(robot).subscribe(node, self._on_tf)
+            topics.tf_static(robot.topic("pose")).subscribe(node, self._tf.hear_static)
         self._statuses = self._listen(topics.watchdog(robot.name).latest)
         self._amcl = node.create_client(Empty, wiring.amcl_update_service(robot))
         self._begun_s = 0.0
@@ -106,7 +111,9 @@ class _Patient:
             )
         if self._odometry or not problems:
             yield from _check_stream(robot.topic("odom"), self._odometry, self._check_odometry())
-        if self._poses or not (problems or robot.pose_source == "odometry"):
+        if robot.pose_source == "tf" and not self._poses:
+            yield Verdict.FAIL, no_way_up(robot)
+        elif self._poses or not (problems or robot.pose_source == "odometry"):
             yield from _check_stream(robot.topic("pose"), self._poses, self._check_pose())
         yield self._check_watchdog()
 
@@ -114,6 +121,11 @@ class _Patient:
         heard: Heard = []
         replace(topic, depth=100).subscribe(self._node, lambda message: heard.append((time.time(), message)))
         return heard
+
+    def _on_tf(self, message: Any) -> None:
+        news = self._tf.hear(message, now_s := time.time())
+        if pose := self._tf.pose(self.robot.tracked_frame, news, now_s):
+            self._poses.append((now_s, pose))
 
     def _check_odometry(self) -> Iterator[Check]:
         topic, last = self.robot.topic("odom"), self._odometry[-1][1]
@@ -132,7 +144,7 @@ class _Patient:
 
     def _check_pose(self) -> Iterator[Check]:
         robot, last = self.robot, self._poses[-1][1]
-        if robot.pose_source == "mocap":
+        if robot.pose_source != "amcl":
             yield self._check_rate(robot.topic("pose"), self._poses)
         if self._odometry:
             localiser, body = Localiser(self._fleet, robot), Body(radius=robot.base.radius)

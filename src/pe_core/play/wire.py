@@ -16,6 +16,7 @@ from pe_core.state import REPORTED, Body
 from pe_core.transitions import Decision
 
 FRAME = "arena"
+MAP_FRAME = "map"
 NS_PER_S = 10**9
 EPISODE_MARKER = "episode:"
 """Begins the name of the entry in a tracks message that numbers the episode."""

@@ -67,6 +67,11 @@ class Frames:
         return marker[:3, 3], quaternions.mat2quat(marker[:3, :3])
 
 
+def rotation_of(frame: Frame) -> Array:
+    """As (w, x, y, z)."""
+    return quaternions.mat2quat(_matrix(frame)[:3, :3])
+
+
 def _tilt(up: Array) -> Array:
     """The shortest turn that takes z to `up`."""
     axis = (-up[1], up[0], 0.0) if math.hypot(up[0], up[1]) > 1e-6 else (1.0, 0.0, 0.0)

@@ -12,6 +12,7 @@ from pe_deploy.fleet import Fleet
 from pe_deploy.localisation.frames import Frames, HiddenError
 from pe_deploy.localisation.motion import Motion
 from pe_deploy.localisation.odometry import LINK_TIMEOUT_S, Odometry, Planar
+from pe_deploy.localisation.tf_buffer import no_way_up
 from pe_deploy.pulse import Pulse
 from pe_deploy.spec import AMCL_SPREAD_SHARE, AMCL_USUAL_SPREAD, Robot
 
@@ -50,6 +51,11 @@ class Localiser:
         self._refusal = ""
         self._on_mark, self._vouched = never_armed, False
         self._stood: Planar | None = None  # in odometry, when on its mark
+
+    @property
+    def odom_origin(self) -> Planar:
+        """Where its odometry's frame is in the arena."""
+        return self._origin
 
     @property
     def off_mark(self) -> bool:
@@ -92,7 +98,7 @@ class Localiser:
         self._driven += abs(self._motion.add(new).speed) * seconds
 
     def hear_fix(self, message: Any, now_s: float) -> None:
-        """A `PoseStamped` from motion capture, or a `PoseWithCovarianceStamped` from AMCL."""
+        """A `PoseStamped` from motion capture or TF, or a `PoseWithCovarianceStamped` from AMCL."""
         try:
             fix = self._read_amcl(message) if self._is_amcl else self._read_mocap(message)
         except HiddenError:
@@ -130,6 +136,8 @@ class Localiser:
             return f"its pose on {topic} is refused: {self._refusal}"
         if source == "mocap" and self._fixes.age_s(now_s) > max(MOCAP_TIMEOUT_S, self._timeout_s):
             return f"motion capture gives no fresh pose on {topic}. Is the body hidden, or upside down?"
+        if source == "tf" and self._fixes.age_s(now_s) > max(MOCAP_TIMEOUT_S, self._timeout_s):
+            return no_way_up(self._robot)
         if source == "amcl" and (not self.has_fix or self._driven > AMCL_SILENT_M):
             return f"AMCL gives no fresh pose on {topic}. Set its initial pose"
         return ""

@@ -1,4 +1,4 @@
-"""One robot's motion capture or AMCL."""
+"""One robot's motion capture or AMCL, which is also what stands behind `tf`."""
 
 import math
 import random
@@ -35,7 +35,7 @@ class MockPoseSource:
     """Motion capture loses its body now and then, as Vicon does. AMCL is sparse, and unsure of itself."""
 
     def __init__(self, fleet: Fleet, robot: Robot, noise: float, seed: int) -> None:
-        self._is_amcl, self._noise = robot.pose_source == "amcl", noise
+        self._is_amcl, self._noise = robot.pose_source != "mocap", noise
         names = sorted(fleet.arena.frames, key=lambda name: (name == "map") != self._is_amcl)
         self.frame = names[0].strip("/") if names else wire.FRAME
         self._frames = Frames(fleet.arena.frames, robot.marker)

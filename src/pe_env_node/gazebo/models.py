@@ -77,6 +77,7 @@ class DiffDrive(RobotModel):
             "radius": body.radius,
             "caster_x": self._CASTER_SHARE * body.radius,
             "half_track": self._half_track,
+            "deck_radius": self._half_track - 0.011,  # between the tyres
             "wheel_separation": 2 * self._half_track,
             "accel": self._accel,
             "turn_accel": self._turn_accel,

@@ -30,6 +30,15 @@ def world_sdf(game: Game, model: RobotModel, step_s: float, *, shown: bool) -> s
     return render("arena", step_s=step_s, engine=model.engine, contents="\n".join(contents), **size)
 
 
+def robot_sdf(game: Game, model: RobotModel, robot: int, x: float = 0.0) -> str:
+    place = {"name": game.robot_names[robot], "x": x, "y": 0, "colour": colour_of(game, robot)}
+    return render(model.template, **place, **model.placeholders(robot, game.bodies()[robot]))
+
+
+def colour_of(game: Game, body: int) -> str:
+    return " ".join(map(str, body_colours(game)[body]))
+
+
 def centre_of(floor: Floor) -> Pair:
     """It is Gazebo's origin, since the engine loses precision far from there."""
     width, height = _size(floor)
@@ -69,13 +78,11 @@ def _walls(game: Game) -> Iterator[str]:
 def _bodies(game: Game, model: RobotModel, x: float) -> Iterator[str]:
     """In a row outside the arena, from `x` on, until an episode places them."""
     shapes = game.shapes()
-    for index, (name, body, colour) in enumerate(
-        zip(game.body_names, game.bodies(), body_colours(game), strict=True)
-    ):
+    for index, (name, body) in enumerate(zip(game.body_names, game.bodies(), strict=True)):
         x += _PARKING_GAP + body.radius
-        place = {"name": name, "x": x, "y": 0, "colour": " ".join(map(str, colour))}
+        place = {"name": name, "x": x, "y": 0, "colour": colour_of(game, index)}
         if index < game.robots:
-            yield render(model.template, **place, **model.placeholders(index, body))
+            yield robot_sdf(game, model, index, x)
         elif (shape := shapes[index - game.robots]).solid:
             yield render("solid", **place, geometry=_prism(shape, body, _SOLID_HEIGHT + 2 * model.altitude))
         else:

@@ -23,6 +23,7 @@ from pe_env_node.hardware import sources
 from pe_env_node.hardware.episodes import Episodes
 from pe_env_node.hardware.link import Link
 from pe_env_node.hardware.outputs import Outputs
+from pe_env_node.tf_tree import fleet_tree
 from pe_ros import mailbox, topics
 from pe_ros.health import Health
 from pe_ros.real_time import StopButton, beats, steady_s
@@ -48,6 +49,7 @@ class HardwareReferee:
         self._health = Health(node)
         self.episodes = Episodes(node, fleet.game, self._arming.bodies, self._health)
         self._outputs = Outputs(node, self.episodes.match)
+        self._tf = fleet_tree(node, fleet, rehearsal=rehearsal)
         self._was_armed = self._carrying = self._unrecorded = self._auto_start_due = False
         self._tick, self._true_contacts = 0, 0
         self._waiting: list[tuple[float, Callable[[], None]]] = []  # for all to be at rest, or until then
@@ -61,6 +63,7 @@ class HardwareReferee:
             sources.listen(
                 node, topics.watchdog(robot.name).latest, link, partial(self._on_status, me), complain
             )
+        sources.follow_tf(node, fleet, self._arming.localisers, link, self._complain)
         if rehearsal:
             topics.EVENTS.subscribe(node, self._on_event)
         node.create_service(Trigger, topics.PLACED, lambda *_: _answer(self._placed))
@@ -104,6 +107,8 @@ class HardwareReferee:
         self._link.carry(lambda _: self._heartbeats.publish(beat))
         episode = self.episodes.number if arming.armed else 0
         self._outputs.publish(self._link, stamp_ns, episode, new_tick=tick != self._tick)
+        if tick != self._tick:
+            self._tf.publish(stamp_ns, arming.bodies, [each.odom_origin for each in arming.localisers])
         if self._was_armed and not arming.armed:
             self.episodes.halt(stamp_ns, arming.reason)
             self._waiting.append((now_s + CONFIRM_S, self._conclude))

@@ -13,6 +13,7 @@ from pe_deploy.fleet import Fleet
 from pe_deploy.mock_hardware.base import Flaws, MockBase
 from pe_deploy.mock_hardware.pose_source import Fix, MockPoseSource
 from pe_deploy.spec import Robot
+from pe_env_node.mock_hardware.tf_source import TfSource
 from pe_ros import convert, wiring
 from pe_ros.node import PeNode
 from pe_ros.real_time import steady_s
@@ -33,7 +34,8 @@ class Driver:
         self.odometries = replace(wiring.odom(robot), reliable=robot.base.reliable_odom).publisher(node)
         self._odometry = Odometry(child_frame_id="base_footprint")
         self._odometry.header.frame_id = "odom"
-        if robot.pose_source != "odometry":
+        self._tf = TfSource(node, robot, self._source.frame) if robot.pose_source == "tf" else None
+        if robot.pose_source in ("mocap", "amcl"):
             self._fix = wiring.pose(robot).type()
             self._fix.header.frame_id = self._source.frame
             self.fixes = wiring.pose(robot).publisher(node)
@@ -55,7 +57,10 @@ class Driver:
             convert.set_yaw(pose.orientation, yaw)
             twist.linear.x, twist.angular.z = odometry.speed, odometry.turn
             self.odometries.publish(message)
-        if self._robot.pose_source != "odometry" and (fix := self._source.fix(self.base.pose, stamp_s)):
+        if self._tf:
+            if odometry:
+                self._tf.publish(stamp_s, odometry.pose, self._source.fix(self.base.pose, stamp_s))
+        elif self._robot.pose_source != "odometry" and (fix := self._source.fix(self.base.pose, stamp_s)):
             self._fix.header.stamp = stamp
             self._publish(fix)
 
