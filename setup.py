@@ -22,12 +22,12 @@ setup(
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),
-        (f"share/{NAME}/launch", glob("launch/*.launch.py")),
+        (f"share/{NAME}/launch", glob("launch/*.py")),
         (f"share/{NAME}/rviz", glob("rviz/*.rviz")),
         (f"share/{NAME}/worlds", glob("worlds/*")),
         (f"lib/{NAME}", glob("nodes/*_node")),
     ],
-    entry_points={"console_scripts": ["pe = pe_bringup.cli:main"]},
+    entry_points={"console_scripts": ["pe = pe_bringup.cli:main", "pe-node = pe_bringup.node_entry:main"]},
     install_requires=[
         "bytecode>=0.16",
         "click>=8.1",
@@ -44,7 +44,8 @@ setup(
         "pettingzoo>=1.24",
         "pillow>=10.3",
         "psutil>=5.9",
-        "pyarrow>=16,<26",  # later ones need NumPy 2, and do not declare it
+        "pyarrow>=16",
+        "pyarrow<26; python_version < '3.13'",  # later ones need NumPy 2, and do not declare it
         "pydantic>=2.7",
         "rosbags>=0.10",
         "ruamel.yaml>=0.17",
@@ -70,6 +71,10 @@ setup(
             "ros-std-srvs==5.5.1",
             "ros-visualization-msgs==5.5.1",
         ],
+        # Beside a system ROS 2, by its name. Ubuntu 24.04's messages are compiled against NumPy 1.
+        "jazzy": ["numpy<2"],
+        "kilted": ["numpy<2"],
+        "lyrical": [],
         "torchrl": ["torchrl>=0.10"],
         "benchmarl": ["benchmarl>=1.5"],
         "sweep": ["ray>=2.60"],

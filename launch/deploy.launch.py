@@ -1,10 +1,11 @@
 """`pe deploy` under ROS's launch system. Its options are the launch arguments: see `--show-args`."""
 
-from launch import LaunchDescription
+import runpy
+from pathlib import Path
 
-from pe_bringup import deployment, ros_launch
-from pe_bringup.commands import deploy
+from launch import LaunchDescription
 
 
 def generate_launch_description() -> LaunchDescription:
-    return ros_launch.describe(__file__, deploy.command, deployment.plan)
+    describe = runpy.run_path(str(Path(__file__).with_name("pe_launch.py")))["describe"]
+    return describe(__file__, "deploy")

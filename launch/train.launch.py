@@ -1,11 +1,11 @@
 """`pe run --train` under ROS's launch system: the game's graph with the trainer node."""
 
-from launch import LaunchDescription
+import runpy
+from pathlib import Path
 
-from pe_bringup import ros_launch, simulation
-from pe_bringup.commands import run
+from launch import LaunchDescription
 
 
 def generate_launch_description() -> LaunchDescription:
-    defaults = {"game": "pursuit", "train": "runs/live", "episodes": "1000"}
-    return ros_launch.describe(__file__, run.command, simulation.plan, **defaults)
+    describe = runpy.run_path(str(Path(__file__).with_name("pe_launch.py")))["describe"]
+    return describe(__file__, "run", game="pursuit", train="runs/live", episodes="1000")

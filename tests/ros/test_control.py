@@ -50,7 +50,7 @@ def call(node, spin):
 
 def test_every_setting_of_every_node_has_a_description():
     for executable in (ROOT / "nodes").iterdir():
-        module = re.search(r"pe_[a-z_.]+", executable.read_text())[0].removesuffix(".__main__")
+        module = re.search(r"pe_[a-z_.]+", executable.read_text())[0]
         command = getattr(importlib.import_module(module), "command", None)
         command = command or importlib.import_module(f"{module}.__main__").command
         for name, setting in parameters.settings_of(command).items():

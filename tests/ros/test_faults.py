@@ -1,11 +1,13 @@
 """Every test here runs under `pe run`, and under `ros2 launch` wherever ROS's launch tooling is installed."""
 
+import json
 import os
 import re
 import shutil
 import signal
+import socket
+import subprocess
 import sys
-from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -14,10 +16,10 @@ from pe_core import load_game
 
 LONG_RUN = {"sim": "builtin", "policy": "lead", "opponent": "random", "episodes": 100_000, "patience": 100}
 ROOT = Path(__file__).parents[2]
-_NO_LAUNCH = not (find_spec("launch_ros") and shutil.which("ros2"))
+_NO_LAUNCH = not shutil.which("ros2")
 LAUNCHERS = [
     "pe run",
-    pytest.param("ros2 launch", marks=pytest.mark.skipif(_NO_LAUNCH, reason="needs ros2 and launch_ros")),
+    pytest.param("ros2 launch", marks=pytest.mark.skipif(_NO_LAUNCH, reason="needs ros2")),
 ]
 
 
@@ -25,12 +27,17 @@ def ament_prefix(prefix):
     """This checkout, laid out as `colcon build --symlink-install` would."""
     links = {
         "share/ament_index/resource_index/packages/pe_bringup": "resource/pe_bringup",
-        "share/pe_bringup/pursuit.launch.py": "launch/pursuit.launch.py",
-        "lib/pe_bringup": "nodes",
+        **{f"share/pe_bringup/{file.name}": file for file in (ROOT / "launch").glob("*.py")},
+        **{f"lib/pe_bringup/{file.name}": file for file in (ROOT / "nodes").iterdir()},
     }
     for link, target in links.items():
-        (prefix / link).parent.mkdir(parents=True)
+        (prefix / link).parent.mkdir(parents=True, exist_ok=True)
         (prefix / link).symlink_to(ROOT / target)
+    (prefix / "bin").mkdir()
+    (prefix / "bin/pe-node").write_text(
+        f"#!{sys.executable}\nfrom pe_bringup.node_entry import main\nmain()\n"
+    )
+    (prefix / "bin/pe-node").chmod(0o755)
     return prefix
 
 
@@ -42,11 +49,34 @@ def launch(request, start, start_pe, tmp_path):
         )
     prefixes = f"{ament_prefix(tmp_path / 'install')}{os.pathsep}{os.environ['AMENT_PREFIX_PATH']}"
     return lambda **values: start(
-        *(sys.executable, shutil.which("ros2"), "launch", "pe_bringup", "pursuit.launch.py"),
+        *("ros2", "launch", "pe_bringup", "pursuit.launch.py"),
         *(f"{key}:={value}" for key, value in values.items()),
         AMENT_PREFIX_PATH=prefixes,
         ROS_LOG_DIR=str(tmp_path),
     )
+
+
+def test_a_launch_files_planner_and_nodes_need_nothing_of_the_launching_python(start, tmp_path):
+    prefix, (ours, theirs) = ament_prefix(tmp_path / "install"), socket.socketpair()
+    server = [prefix / "bin/pe-node", "pe_bringup.launch_server", "run", str(theirs.fileno())]
+    with subprocess.Popen(server, pass_fds=[theirs.fileno()]), theirs, ours, ours.makefile("rw", 1) as link:
+
+        def ask(*request):
+            print(json.dumps(request), file=link, flush=True)
+            return json.loads(link.readline())
+
+        given = dict.fromkeys(ask("options")["result"], "") | {"game": "pursuit", "sim": "builtin"}
+        assert "true, false" in ask("start", given | {"gui": "yes"})["error"]
+        nodes = ask("start", given | {"episodes": "1", "set": "pursuers=1 time_limit_s=1"})["result"]
+        started = [
+            start(prefix / "lib/pe_bringup" / n["executable"], *n["arguments"], **n["env"]) for n in nodes
+        ]
+        assert started[0].finish() == 0
+        assert "killed by signal 9" in ask("exited", "evader_0", -9)["error"]
+        assert ask("exited", "referee", 0) == {"result": True}
+    for file in (ROOT / "launch").glob("*.py"):
+        imported = set(re.findall(r"^(?:from|import) (\w+)", file.read_text(), re.MULTILINE))
+        assert imported - sys.stdlib_module_names <= {"launch", "launch_ros", "ament_index_python"}
 
 
 def playing(launch, **changes):
@@ -54,7 +84,10 @@ def playing(launch, **changes):
     run = launch(**LONG_RUN | {"set": "pursuers=2"} | changes)
     run.wait_for("[1/")
     names = ("pursuer_0", "pursuer_1", "evader_0")
-    nodes = {next((name for name in names if name in p.cmdline()), "referee"): p for p in run.descendants()}
+    started = [
+        process for process in run.descendants() if "pe_bringup.launch_server" not in process.cmdline()
+    ]
+    nodes = {next((name for name in names if name in p.cmdline()), "referee"): p for p in started}
     assert len(nodes) == 4
     return run, nodes
 
