@@ -1,30 +1,56 @@
 """Draws episodes from above: one after another in a GIF, or side by side in a still picture."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from pe_core.errors import unknown
 from pe_core.game import Game
 from pe_core.outputs import check_output, output_path
+from pe_core.play.tracker import Tracker
+from pe_core.play.wire import Tracks
 from pe_core.state import Array
 
 SUFFIXES = (".gif", ".png", ".svg", ".pdf")
 
 
-def check_destination(path: Path, *, force: bool) -> None:
+def check_destination(path: Path, *, force: bool, suffixes: Sequence[str] = SUFFIXES) -> None:
     """Refuse now a picture that could not be written after the run, or that would replace another file."""
-    if path.suffix.lower() not in SUFFIXES:
-        raise unknown("picture format", path.suffix, SUFFIXES)
+    if path.suffix.lower() not in suffixes:
+        raise unknown("picture format", path.suffix, suffixes)
     check_output(path, force=force)
 
 
-def draw(game: Game, paths: Sequence[Array], titles: Sequence[str], destination: Path) -> None:
-    """Each path is one episode's x, y and yaw: (ticks, bodies, 3)."""
+def draw(
+    game: Game,
+    paths: Sequence[Array],
+    titles: Sequence[str],
+    destination: Path,
+    tracks: Sequence[Sequence[Tracks]] = (),
+) -> None:
+    """The first episodes of a game that has its seed. Each path is x, y and yaw: (ticks, bodies, 3).
+
+    On a map, the first robot's belief is worked out from its `tracks`, by episode and tick.
+    """
     from pe_core.sim.adapters import rendering
 
-    episodes = list(zip(paths, titles, strict=False))
+    episodes = [
+        rendering.Played(
+            path, title, game.floor(number), [*_beliefs(game, number, tracks[number])] if tracks else []
+        )
+        for number, (path, title) in enumerate(zip(paths, titles, strict=False))
+    ]
     with output_path(destination) as scratch:
         if destination.suffix.lower() == ".gif":
             rendering.save_animation(game, episodes, scratch)
         else:
             rendering.save_still(game, episodes, scratch)
+
+
+def _beliefs(game: Game, episode: int, all_tracks: Sequence[Tracks]) -> Iterator[tuple[Array, Array] | None]:
+    tracker, belief = Tracker(game, 0, 0, episode), None
+    for tick, tracks in enumerate(all_tracks):
+        tracker.update(tracks)
+        if tick % game.decision_ticks == 0:
+            tracker.observe()
+            belief = (own := tracker.belief()) and (own[0], own[1].copy())
+        yield belief

@@ -108,8 +108,9 @@ def _conclude(settings: RunSettings, game: Game, report_file: Path) -> None:
     if settings.picture:
         from pe_analysis.picture import draw
 
-        titles = [f"episode {outcome.episode + 1}: {outcome.describe()}" for outcome in report.outcomes]
-        draw(game, [np.array(path) for path in report.paths], titles, settings.picture)
+        titles = [f"episode {outcome.episode}: {outcome.describe()}" for outcome in report.outcomes]
+        paths = [np.array(path) for path in report.paths]
+        draw(game.for_seed(settings.seed), paths, titles, settings.picture, report.tracks)
     options.show(result, _describe(result), as_json=settings.as_json)
 
 

@@ -77,7 +77,7 @@ def command(
         )
         for episode in range(episodes):
             outcome = referee.play(episode, keep_path=episode < paths)
-            click.echo(f"[{episode + 1}/{episodes}] {outcome.describe()}", err=True)
+            click.echo(f"episode {episode}: {outcome.describe()} ({episodes - episode - 1} to go)", err=True)
         if report:
             write_atomic(report, referee.report.model_dump_json())
 

@@ -8,6 +8,7 @@ from std_msgs.msg import String
 
 from pe_core.errors import PeError
 from pe_core.maps.floor import Floor
+from pe_core.play import wire
 from pe_core.play.match import Match
 from pe_core.play.wire import MAP_FRAME
 from pe_core.state import SUCCESS, TIMEOUT
@@ -78,16 +79,18 @@ class Referee:
         self._views.forget_trails()
         self._show()
         self._feed.begin(episode, self._stamp_ns)
-        path, stopped = [self._poses()], False
+        path, sensed, stopped = [self._poses()], [], False
         while match.running and not stopped:
             tick, tracks = match.episode.tick, match.all_tracks()
-            self._teams.publish(self._stamp_ns, tracks)
-            self._feed.played(tick, tracks, match.step(self._ask_robots(tracks)))
+            commands = self._ask_robots(tracks)
+            self._teams.publish(self._stamp_ns, tracks)  # by now a recorder is listening
+            self._feed.played(tick, tracks, match.step(commands))
             self._feed.flush()
             stopped, self._controls.ending = self._controls.ending and match.running, False
             self._elapse(1)
             if keep_path:
                 path.append(self._poses())
+                sensed.append(wire.split_poses(tracks[:1])[0][0])
         self._feed.end(match.episode.outcome or TIMEOUT, match.all_tracks())
         success, seconds = match.episode.outcome == SUCCESS, match.seconds
         if braking_ticks := match.brake():
@@ -104,6 +107,7 @@ class Referee:
         self._await_recorder()
         self.report.outcomes.append(outcome)
         self.report.paths += [path] * keep_path
+        self.report.tracks += [sensed] * (keep_path and self._floor is not None)
         return outcome
 
     def _lay_floor(self, floor: Floor | None) -> None:

@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from pe_core.play.scores import Scores
+from pe_core.play.wire import Tracks
 
 
 class Outcome(BaseModel):
@@ -36,6 +37,8 @@ class Report(BaseModel):
     wall_s: float = 0.0
     paths: list[list[list[tuple[float, float, float]]]] = []
     """x, y and yaw, by episode, tick and body, for the first few episodes."""
+    tracks: list[list[Tracks]] = []
+    """The first robot's in those episodes, if they are on a map. A picture shows its belief."""
 
 
 class HardwareReport(BaseModel):

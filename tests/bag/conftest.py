@@ -1,18 +1,44 @@
-"""Bags as other people's tools write them, and `pe bag` in this process."""
+"""Bags of every game, bags as other people's tools write them, and `pe bag` in this process."""
 
 import json
 import math
+import subprocess
+import sys
+from contextlib import closing
+from functools import cache
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from click.testing import CliRunner
+from mcap.reader import make_reader
 from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
 
 from pe_analysis.bag.storage.cdr import typestore
+from pe_analysis.bag.writer import BagWriter
 from pe_bringup.commands.bag import command
+from pe_core import load_game
+from pe_core.games.registry import PRESETS
 
 EPOCH_S = 1_700_000_000
+EPISODES = 2
+RUNS = {
+    "pursuit": (["time_limit_s=6", "pose_noise=0.02", "width=3", "height=3"], ["learned", "learned"]),
+    "seek": (
+        ["time_limit_s=12", "pursuers=2", "evaders=2", "message_loss=0.3", "capture_distance=1.5"],
+        ["divide", "still"],
+    ),
+    "tag": ([], ["learned", "potential"]),
+    "shadow": (["time_limit_s=20"], ["learned", "random"]),
+    "chase": (
+        ["start_spread=0", "start_x=2"],
+        [str(Path(__file__).parents[1] / "fixtures/export_v1.onnx"), "flee"],
+    ),
+    "formation": ([], ["learned"]),
+    "escort": (["mask_degrees=2"], ["convoy"]),
+}
+"""Each game's overrides and players."""
 
 
 def ros(name, *fields):
@@ -89,6 +115,30 @@ def messages():
     return Messages()
 
 
+@pytest.fixture(scope="session")
+def run_of(domain, tmp_path_factory):
+    """Records a game's run when it is first asked for. That of `seek` also draws a picture."""
+
+    @cache
+    def run_of(name):
+        (overrides, players), folder = RUNS[name], tmp_path_factory.mktemp("run")
+        words = [f"--{option}={spec}" for option, spec in zip(("policy", "opponent"), players, strict=False)]
+        words += [*(f"--set={each}" for each in overrides), f"--episodes={EPISODES}", f"--record={name}"]
+        words += ["--picture=run.png"] * (name == "seek")
+        words = [sys.executable, "-m", "pe_bringup", "run", name, "--sim=builtin", "--patience=100", *words]
+        done = subprocess.run(words, cwd=folder, capture_output=True, text=True, timeout=300, check=False)
+        assert done.returncode == 0, done.stderr
+        game = load_game(name, overrides)
+        return SimpleNamespace(game=game, players=players, bag=folder / name, printed=done.stderr)
+
+    return run_of
+
+
+@pytest.fixture(params=sorted({game.rules for game in PRESETS.values()}))
+def run(request, run_of):
+    return run_of(request.param)
+
+
 @pytest.fixture
 def recorded():
     """Format 1: `pe run pursuit --sim builtin --policy pure --opponent random --episodes 2 --seed 3`.
@@ -102,6 +152,21 @@ def recorded():
 def rehearsed():
     """Format 1: a rehearsal with `--wheel-delay 0.2 --wheel-gain 0.8`, until tom's policy node was killed."""
     return Path(__file__).parents[1] / "fixtures/bag_v1_floor"
+
+
+@pytest.fixture
+def rewritten():
+    def rewritten(bag, path, change):
+        """A copy of our bag. `change` takes and gives a message's topic, bytes, log time and publish time."""
+        channels = {}
+        with next(bag.glob("*.mcap")).open("rb") as file, closing(BagWriter(path)) as copy:
+            for schema, channel, m in make_reader(file).iter_messages():
+                topic, *message = change(channel.topic, m.data, m.log_time, m.publish_time)
+                channels[topic] = channels.get(topic) or copy.add_topic(topic, schema.name)
+                copy.write(channels[topic], *message)
+        return path
+
+    return rewritten
 
 
 @pytest.fixture

@@ -3,19 +3,16 @@
 import cmath
 import json
 import math
-from contextlib import closing
 from pathlib import Path
 
 import numpy as np
 import pytest
-from mcap.reader import make_reader
 
 from pe_analysis.bag.experience import transitions
 from pe_analysis.bag.metrics.analysis import Analysis
 from pe_analysis.bag.storage.cdr import typestore
 from pe_analysis.bag.timeline.recording import Recording
 from pe_analysis.bag.timeline.streams import STRING
-from pe_analysis.bag.writer import BagWriter
 from pe_core import PeError, load_game
 
 SPEED, TURN, SECONDS = 0.2, 0.5, 20
@@ -27,17 +24,6 @@ def circle(speed=SPEED):
     for t in np.arange(20 * SECONDS + 1) / 20:
         at = speed / TURN * cmath.exp(1j * TURN * t) * -1j
         yield t, at.real, at.imag, TURN * t
-
-
-def rewritten(bag, path, change):
-    """A copy of our bag. `change` takes and gives a message's topic, bytes, log time and publish time."""
-    channels = {}
-    with next(bag.glob("*.mcap")).open("rb") as file, closing(BagWriter(path)) as copy:
-        for schema, channel, m in make_reader(file).iter_messages():
-            topic, *message = change(channel.topic, m.data, m.log_time, m.publish_time)
-            channels[topic] = channels.get(topic) or copy.add_topic(topic, schema.name)
-            copy.write(channels[topic], *message)
-    return path
 
 
 TWISTS = {
@@ -130,7 +116,7 @@ def test_messages_logged_at_time_0_distort_nothing(pe_bag, messages, tmp_path, u
 
 
 @pytest.mark.parametrize(("bag", "poll_ms"), [("bag_v1", 20), ("bag_v1_floor", 50)])
-def test_latencies_are_not_the_recorders_polling_times(pe_bag, tmp_path, bag, poll_ms):
+def test_latencies_are_not_the_recorders_polling_times(pe_bag, rewritten, tmp_path, bag, poll_ms):
     bag, poll_ns, sent = Path(__file__).parents[1] / "fixtures" / bag, poll_ms * 10**6, {}
 
     def taken_at_the_next_poll(topic, data, _, sent_ns):
@@ -145,7 +131,7 @@ def test_latencies_are_not_the_recorders_polling_times(pe_bag, tmp_path, bag, po
         assert robot["latency_ms"]["median"] == pytest.approx(true_ms, abs=1)
 
 
-def test_a_fault_stop_is_no_failure_and_a_fixed_start_has_no_interval(pe_bag, rehearsed, tmp_path):
+def test_a_fault_stop_is_no_failure_and_a_fixed_start_has_no_interval(pe_bag, rehearsed, rewritten, tmp_path):
     keys = ("episodes", "failures", "early_stops", "success_rate", "ci95", "contacts")
     assert [pe_bag("report", rehearsed)[key] for key in keys] == [0, 0, 1, None, None, 0]
 

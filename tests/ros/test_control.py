@@ -107,7 +107,7 @@ def test_a_run_takes_parameters_and_is_paused_stepped_and_ended(start_module, ca
     spin(lambda: ticks() > paused_at)
     assert settle() == paused_at + 1
     call(Trigger, topics.END_EPISODE)
-    referee.wait_for("[1/2] no result after")
+    referee.wait_for("episode 0: no result after")
     call(Trigger, topics.RESUME)
     assert [program.finish() for program in (referee, *robots)] == [0, 0, 0]
     spin(lambda: sum("episode_end" in message.data for message in events) == 2)

@@ -82,7 +82,7 @@ def test_a_launch_files_planner_and_nodes_need_nothing_of_the_launching_python(s
 def playing(launch, **changes):
     """A run that has finished an episode, and its nodes by name."""
     run = launch(**LONG_RUN | {"set": "pursuers=2"} | changes)
-    run.wait_for("[1/")
+    run.wait_for("episode 0:")
     names = ("pursuer_0", "pursuer_1", "evader_0")
     started = [
         process for process in run.descendants() if "pe_bringup.launch_server" not in process.cmdline()

@@ -35,7 +35,7 @@ def test_a_run_binds_to_loopback_in_the_users_domain_or_else_a_free_one(start_pe
         wanted = domain if held else free
     arguments = ("--sim", "builtin", "--policy", "lead", "--episodes", 100_000, "--patience", 100)
     run = start_pe("run", "pursuit", *arguments, **LAB_SHELL, ROS_DOMAIN_ID=str(wanted))
-    run.wait_for("[1/")
+    run.wait_for("episode 0:")
     nodes = run.descendants()
     assert {link.laddr.ip for node in nodes for link in node.net_connections()} == {"127.0.0.1"}
     assert not fetch_types(nodes)

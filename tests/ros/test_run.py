@@ -59,7 +59,7 @@ def test_a_gazebo_run_repeats_to_the_pixel_while_another_plays_beside_it(start_p
     first = start_pe(*arguments, "--picture", "a.gif").result()
     other = start_pe(*arguments, "--episodes", 100_000, "--seed", 1, "--rate", 5)
     second = start_pe(*arguments, "--picture", "b.gif").result()
-    other.wait_for("[1/")
+    other.wait_for("episode 0:")
     other.process.terminate()
     other.finish()
     assert (first["sim"], first["contacts"]) == ("gazebo", 0)
@@ -96,7 +96,7 @@ def test_a_rate_holds_the_run_back_and_the_summary_says_where_the_picture_is(sta
         ("run pursuit --sim builtin --gui", {}, "RViz"),
         ("run pursuit --sim builtin --policy laed", {}, "pure, lead"),
         ("run pursuit --sim builtin --policy lead --picture a.mp4", {}, ".gif, .png"),
-        ("run pursuit --sim builtin --policy lead --picture tag.safetensors/a.gif", {}, "not a folder"),
+        ("run pursuit --sim builtin --policy lead --picture tag.safetensors/a.gif", {}, "Not a directory"),
         ("run pursuit --sim builtin --policy lead", {"ROS_DOMAIN_ID": "lab"}, "from 0 to 232"),
     ],
 )

@@ -12,6 +12,7 @@ from pe_core.transitions import Transition
 
 _FREE = {
     *(field for field in Pursuit.model_fields if not field.endswith("_reward")),
+    *("region", "stored_map", "plans", "start_distance", "message_delay_s", "message_loss"),
     *("format", "game", "response_s", "lag_s", "damping", "caution", "jink_speed", "dodge_distance"),
     *(
         "start_x",

@@ -23,7 +23,7 @@ _FORMULA = r"^([=+\-@\t\r])"
 _COLUMNS = {
     "poses": "robot,topic,time_s,log_ns,stamp_ns,x,y,yaw(,speed,turn)?",
     "commands": "robot,topic,time_s,log_ns,stamp_ns,speed,turn",
-    "tracks": "robot,body,time_s,log_ns,stamp_ns,episode,x,y,yaw,vx,vy,turn,slack",
+    "tracks": "robot,body,time_s,log_ns,stamp_ns,episode,x,y,yaw,vx,vy,turn,slack(,caught)?",
     "decisions": "robot,stamp_ns,tick,weights_version,action_0,.*",
     "episodes": "episode,success,seconds,contacts,stopped,start_s,closest,widest_gap_deg,.*,wall_clearance",
     "events": "time_s,event,fields",

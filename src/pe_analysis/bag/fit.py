@@ -8,16 +8,15 @@ import numpy as np
 
 from pe_analysis.bag import base_model
 from pe_analysis.bag.base_model import Drives, Estimate
-from pe_analysis.bag.metrics import incidents
 from pe_analysis.bag.metrics.motion import EPSILON_S, advances
-from pe_analysis.bag.timeline import timing
+from pe_analysis.bag.timeline import senses, timing
 from pe_analysis.bag.timeline.recording import Recording
 from pe_analysis.bag.timeline.robots import Robot, Source
 from pe_analysis.bag.timeline.streams import Table
 from pe_analysis.bag.timeline.timing import by_time
 from pe_core.errors import PeError
 from pe_core.game import Game
-from pe_core.games.pursuit import Pursuit
+from pe_core.games.drive.rules import DriveGame
 from pe_core.games.registry import PRESETS
 from pe_core.state import Array
 
@@ -41,7 +40,7 @@ _TOO_LITTLE = "too little motion to tell"
 def fit(recording: Recording) -> tuple[dict[str, Any], Game]:
     """A summary, and the bag's game with the median of the robots that could be measured."""
     game = recording.game or PRESETS["pursuit"]
-    if not isinstance(game, Pursuit):
+    if not isinstance(game, DriveGame):
         raise PeError(f"Only differential-drive robots can be fitted, and '{game.name}' has none.")
     robots = {robot.name: _Fitter(recording, robot, game).fit() for robot in recording.robots}
     fitted = [robot for robot in robots.values() if not robot["problem"]]
@@ -67,7 +66,7 @@ def fit(recording: Recording) -> tuple[dict[str, Any], Game]:
 class _Fitter:
     """One robot. Its steps raise `PeError` with the reason that the bag cannot tell."""
 
-    def __init__(self, recording: Recording, robot: Robot, game: Pursuit) -> None:
+    def __init__(self, recording: Recording, robot: Robot, game: DriveGame) -> None:
         self._recording, self._robot, self._half_track = recording, robot, game.half_track
 
     def fit(self) -> dict[str, Any]:
@@ -115,7 +114,7 @@ class _Fitter:
     def _loop_delay_s(self) -> float | None:
         """From a robot's tracks to where they show its answer: the base's delay, and the network's."""
         robot = self._robot
-        if self._recording.on_floor and robot.name in robot.tracks and (pairs := incidents.answers(robot)):
+        if self._recording.on_floor and robot.name in robot.tracks and (pairs := senses.answers(robot)):
             steps, asked = pairs
             values = np.array([asked.speed, asked.turn]) * (steps.episode > 0)
             with suppress(PeError):

@@ -1,21 +1,18 @@
 """Runs a player over a bag's tracks, as its node would have, and compares the commands."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from tqdm import tqdm
 
 from pe_analysis.bag.metrics import incidents
-from pe_analysis.bag.timeline import timing
+from pe_analysis.bag.timeline import senses
 from pe_analysis.bag.timeline.recording import Recording
 from pe_analysis.bag.timeline.robots import Robot
-from pe_analysis.bag.timeline.streams import BODY_FIELDS, Table
 from pe_core.errors import PeError
 from pe_core.play.pilot import Pilot
-from pe_core.play.wire import tick_of
 from pe_core.policies.players import Player, identity, load_player
-from pe_core.state import Array, Body
+from pe_core.state import Array
 
 TOLERANCE = 1e-5
 
@@ -57,24 +54,15 @@ def replay(
 
 def _compare(recording: Recording, index: int, robot: Robot, player: Player) -> dict[str, Array]:
     """Tracks that the recorded player left unanswered never reached it, so they are skipped here too."""
-    if not (pairs := incidents.answers(robot)):
+    if not (pairs := senses.ticks(recording, robot)):
         return {}
-    steps, sent = pairs
-    if recording.on_floor:  # tracks come several times a tick, and the player takes the first
-        ticks = tick_of(recording.played_game(), steps.stamp_ns)
-        first = np.r_[True, (np.diff(ticks) != 0) | (np.diff(steps.episode) != 0)] & (steps.episode > 0)
-        if not first.any():
-            return {}
-        steps, sent = steps[first], sent[first]
-    seeds = [event.seed for event in recording.events if event.event == "episode_start"]
-    recorded = recording.players.get(robot.name)
-    pilot = Pilot(recording.played_game(), index, player, recorded.seed if recorded else next(iter(seeds), 0))
-    commands, last = [], None
-    tracks = tqdm(_tracks(robot, steps), robot.name, len(steps), leave=False, disable=None)
-    for episode, seen in zip(steps.episode.tolist(), tracks, strict=True):
-        if episode != last:
-            pilot.begin(last := episode)
-        commands.append(pilot.step(seen)[0])
+    (steps, sent), commands = pairs, []
+    with tqdm(desc=robot.name, total=len(steps), leave=False, disable=None) as progress:
+        for episode, all_tracks in senses.by_episode(recording, robot, steps):
+            pilot = Pilot(recording.game_of(episode), index, player, recording.seed_of(robot))
+            pilot.begin(episode)
+            commands += [pilot.step(tracks)[0] for tracks in all_tracks]
+            progress.update(len(commands) - progress.n)
     speed, turn, other = np.array(commands).T
     return {
         "robot": np.full(len(steps), robot.name),
@@ -86,21 +74,6 @@ def _compare(recording: Recording, index: int, robot: Robot, player: Player) -> 
         "replayed_turn": turn,
         "difference": np.abs([speed - sent.speed, turn - sent.turn, other - sent.other]).max(0),
     }
-
-
-def _tracks(robot: Robot, steps: Table) -> Iterator[dict[str, Body]]:
-    entries = []
-    for name, rows in robot.tracks.items():
-        ordered = rows[np.argsort(rows.message)]
-        at = timing.latest(ordered.message, steps.message)
-        values = np.stack([ordered[key][at] for key in BODY_FIELDS], axis=1)
-        entries.append((name, ordered.message[at] == steps.message, values))
-    for step in range(len(steps)):
-        yield {
-            name: Body(**dict(zip(BODY_FIELDS, values[step].tolist(), strict=True)))
-            for name, present, values in entries
-            if present[step]
-        }
 
 
 def _summarise(table: dict[str, Array], tick_s: float) -> dict[str, Any]:

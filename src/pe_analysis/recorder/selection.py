@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from pe_analysis.bag.timeline.streams import STORED_UNDER
 from pe_core.game import Game
+from pe_core.play import wire
 from pe_deploy.fleet import Fleet
 from pe_ros import topics, wiring
 from pe_ros.topics import Topic
@@ -32,11 +33,14 @@ def simulation(game: Game, external: Sequence[str] = ()) -> Selection:
     robots = game.robot_names
     stepped = [topic(robot) for robot in robots for topic in (topics.tracks, topics.cmd_vel, topics.odom)]
     awaited = [topics.GAME, topics.EVENTS, *(topics.decision(r) for r in robots if r not in external)]
-    return Selection([*_OCCASIONAL, *map(topics.decision, external)], awaited, [*stepped, topics.CLOCK])
+    awaited += [topics.MAP] * bool(game.floor(0))
+    stepped += [topics.POSES] * wire.has_poses(game)
+    return Selection([*_others(game), *map(topics.decision, external)], awaited, [*stepped, topics.CLOCK])
 
 
 def deployment(fleet: Fleet) -> Selection:
-    others, awaited = [*_OCCASIONAL], [topics.GAME]
+    others, awaited = _others(fleet.game), [topics.GAME, *[topics.POSES] * wire.has_poses(fleet.game)]
+    others += [topics.MAP] * bool(fleet.game.floor(0))
     for robot in fleet.robots:
         sent, asked = wiring.cmd_vel(robot), topics.cmd_vel_raw(robot.name)
         awaited += [topics.tracks(robot.name), wiring.odom(robot), sent]
@@ -49,3 +53,7 @@ def deployment(fleet: Fleet) -> Selection:
         if robot.pose_source == "tf":
             others.append(topics.tf_static(robot.topic("pose")))
     return Selection(others, awaited, [])
+
+
+def _others(game: Game) -> list[Topic]:
+    return _OCCASIONAL + [topics.team(team) for team in game.teams if wire.has_poses(game)]

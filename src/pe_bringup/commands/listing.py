@@ -17,14 +17,33 @@ from pe_bringup import options
 )
 @click.option("--team", help="The team that would learn. [default: the game's first]")
 @options.overrides
+@click.option(
+    "--picture",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Draw a game's map, region and playing area instead, in a .png, .svg or .pdf.",
+)
+@options.force
 @options.as_json
-def command(*, name: str | None, as_json: bool, **run: Any) -> None:
+def command(*, name: str | None, picture: Path | None, force: bool, as_json: bool, **run: Any) -> None:
     """List games, players and algorithms.
 
     Given the NAME of a game or algorithm, list its fields, for `--set`, with the values that a run would use.
     """
+    if picture:
+        return _draw(name, run["overrides"], picture, force=force, as_json=as_json)
     result, lines = _fields(name, **run) if name else _everything()
-    options.show(result, "\n".join(lines), as_json=as_json)
+    return options.show(result, "\n".join(lines), as_json=as_json)
+
+
+def _draw(name: str | None, overrides: tuple[str, ...], picture: Path, *, force: bool, as_json: bool) -> None:
+    from pe_analysis import map_picture
+    from pe_core import load_game
+
+    if not name:
+        raise click.UsageError("--picture needs a game: pe list seek --set map=FILE --picture FILE")
+    area = map_picture.draw(load_game(name, overrides), picture, force=force)
+    text = f"The playing area, of {area:.0f} m^2, is drawn in {picture.absolute()}"
+    options.show({"picture": str(picture.absolute()), "playing_area_m2": area}, text, as_json=as_json)
 
 
 def _everything() -> tuple[dict[str, Any], list[str]]:
@@ -37,7 +56,8 @@ def _everything() -> tuple[dict[str, Any], list[str]]:
     lines = ["Games, and each team's players:"]
     for name, teams in games.items():
         game = PRESETS[name]
-        lines.append(f"  {name}: {str(game.__doc__).rstrip('.')} ({game.width:g} x {game.height:g} m).")
+        size = f" ({game.width:g} x {game.height:g} m)" if "width" in type(game).model_fields else ""
+        lines.append(f"  {name}: {str(game.__doc__).rstrip('.')}{size}.")
         lines += [f"    {team}: {', '.join(players)}" for team, players in teams.items()]
     lines.append(f"Algorithms, each {' or '.join(recipes.PRESETS)}: {', '.join(ALGORITHMS)}")
     return {"games": games, "algorithms": list(ALGORITHMS), "presets": list(recipes.PRESETS)}, lines
@@ -63,7 +83,7 @@ def _fields(
         config, prefix, lines = load_game(name, overrides), "", []
         trained = make_plan(name, overrides, preset=preset, team=team).game.model_dump(mode="json")
     fields = {}
-    for key, value in config.model_dump(mode="json", exclude={"name"}).items():
+    for key, value in config.model_dump(mode="json", exclude={"name", "stored_map"}).items():
         field = fields[prefix + key] = {
             "value": value,
             "description": type(config).model_fields[key].description,

@@ -7,6 +7,7 @@ import numpy as np
 
 from pe_analysis.bag.metrics import incidents
 from pe_analysis.bag.metrics.clearance import Clearances
+from pe_analysis.bag.metrics.games import figures_of
 from pe_analysis.bag.metrics.motion import Motion, least
 from pe_analysis.bag.timeline import timing
 from pe_analysis.bag.timeline.events import Episode
@@ -27,23 +28,27 @@ class Analysis:
     def __init__(self, recording: Recording) -> None:
         self.recording = recording
         self.motion = Motion(recording)
-        self._clearances = Clearances(self.motion)
-        self.chase = self.motion.chase()
+        self._clearances = Clearances(recording, self.motion)
+        self.figures = figures_of(recording, self.motion)
+        self.latency_ms = np.full(self.motion.x.shape, np.nan, np.float32)
+        """The latest in each frame, or the worst of several."""
         self.spans: dict[str, dict[str, Array]] = {}
         """By robot and kind of incident."""
         robots = {robot.name: self._robot(index, robot) for index, robot in enumerate(recording.robots)}
         outcomes = [self._episode(episode) for episode in recording.episodes]
         everything = {} if outcomes else self._clearances.of(None)
         gaps = [row["widest_gap_deg"] for row in outcomes if row["success"] and row["widest_gap_deg"]]
+        stops = sum(bool(row["stopped"]) for row in outcomes)
         self.summary: dict[str, Any] = {
             "bag": str(recording.path),
             "game": self.motion.game and self.motion.game.name,
+            "seed": recording.seed if recording.episodes and not recording.on_floor else None,
             "clock": "simulated" if recording.clock.simulated else "recorder",
             "duration_s": recording.end_s - recording.start_s,
             **self._scores(),
             "widest_gap_deg": float(np.mean(gaps)) if gaps else None,
             "clearance": everything or _least_by_key([row["clearance"] for row in outcomes]),
-            "early_stops": sum(bool(row["stopped"]) for row in outcomes) if recording.on_floor else None,
+            "early_stops": stops if stops or recording.on_floor else None,
             "outcomes": outcomes,
             "robots": robots,
             "notes": recording.notes,
@@ -65,9 +70,6 @@ class Analysis:
         return scores.summary() | dict.fromkeys(unknown)
 
     def _episode(self, episode: Episode) -> dict[str, Any]:
-        played = self.motion.span(episode.start_s, episode.start_s + episode.seconds)
-        nearest_m, widest = (series[played] for series in self.chase) if self.chase else (np.zeros(0),) * 2
-        closest_m = least(nearest_m)
         return {
             "episode": episode.number,
             "success": episode.success,
@@ -75,10 +77,7 @@ class Analysis:
             "contacts": episode.contacts,
             "stopped": episode.stopped,
             "start_s": episode.start_s,
-            "closest": closest_m,
-            "widest_gap_deg": None
-            if closest_m is None
-            else least(np.degrees(widest[[np.nanargmin(nearest_m)]])),
+            **self.figures.of(episode),
             "capture_distance": episode.capture_distance,
             "clearance": self._clearances.of(episode),
         }
@@ -96,6 +95,10 @@ class Analysis:
         measured, commanded = motion.speed[:, index], motion.commanded_speed[:, index]
         if (both := ~np.isnan(measured + commanded)).any():  # so that their means can be compared
             measured, commanded = measured[both], commanded[both]
+        asked_s, latencies_s = incidents.latencies_s(recording, robot)
+        if len(asked_s):
+            self.latency_ms[:, index] = motion.held(asked_s, 1e3 * latencies_s)
+            np.fmax.at(self.latency_ms[:, index], motion.frames_at(asked_s), 1e3 * latencies_s)
         player = recording.players.get(robot.name)
         return {
             "team": robot.team,
@@ -110,7 +113,7 @@ class Analysis:
             "speed_error": _mean(abs(measured - commanded)),
             "pose_hz": driven and timing.steady_rate_hz(by_time(driven.rows).t),
             "command_hz": robot.commands and timing.steady_rate_hz(by_time(robot.commands.rows).t),
-            "latency_ms": timing.spread_ms(incidents.latencies_s(recording, robot)),
+            "latency_ms": timing.spread_ms(latencies_s),
             "pose_age_ms": timing.spread_ms(_ages_s(robot) if not recording.clock.simulated else np.zeros(0)),
             "filter_share": filter_share,
             "watchdog_stops": len(stops) if recording.on_floor else None,

@@ -6,17 +6,20 @@ import numpy as np
 
 from pe_analysis.bag.metrics.motion import Motion, least
 from pe_analysis.bag.timeline.events import Episode
+from pe_analysis.bag.timeline.recording import Recording
 from pe_core.game import Game
 from pe_core.games.chase import Chase
+from pe_core.games.drive.rules import DriveGame
 from pe_core.games.escort import Escort
 from pe_core.games.formation import Formation
-from pe_core.games.pursuit import Pursuit
+from pe_core.games.seek import Seek
 from pe_core.games.shadow import Shadow
 from pe_core.games.tag import Tag
 from pe_core.state import Array
 
 KINDS = ("robot", "obstacle", "wall")
 _ROUNDING_M = 1e-4
+_NEAREST_CELLS = 4  # by their centres, among which is the nearest by its edge
 
 
 @dataclass(frozen=True)
@@ -40,8 +43,8 @@ def contacts_of(game: Game) -> Contacts:
     edges = Contacts(radii + radii[:, None], radii, radii if game.arena.walled else np.nan)
     everyone, teams = np.ones_like(edges.robot), np.array([*map(game.team_of, range(game.robots))])
     match game:
-        case Pursuit():
-            return edges
+        case DriveGame():
+            return replace(edges, wall=radii)
         case Tag():
             return replace(edges, robot=np.where(teams == teams[:, None], edges.robot, np.nan))
         case Chase():
@@ -58,7 +61,8 @@ def contacts_of(game: Game) -> Contacts:
 class Clearances:
     """The least of each kind, in metres: negative past a contact, and None where nothing can be touched."""
 
-    def __init__(self, motion: Motion) -> None:
+    def __init__(self, recording: Recording, motion: Motion) -> None:
+        self._recording = recording
         self._motion, self._at = motion, motion.x + 1j * motion.y
         if game := motion.game:
             self._contacts, self._shapes = contacts_of(game), game.shapes()
@@ -82,13 +86,28 @@ class Clearances:
         gaps = (
             _to_segment(0.0, before[:, a] - before[:, b], at[:, a] - at[:, b]) - contacts.robot[a, b],
             np.array(solids),
-            np.minimum(game.width / 2 - abs(at.real), game.height / 2 - abs(at.imag)) - contacts.wall,
+            self._to_wall(game, episode.number if episode else 0, at) - contacts.wall,
         )
         found = dict(zip(KINDS, map(least, gaps), strict=True))
         if contacts.guessed and episode and episode.success is not None and not episode.contacts:
             # Bodies that overlapped with no contact are not solid in this game.
             return {kind: None if gap and gap < -_ROUNDING_M else gap for kind, gap in found.items()}
         return found
+
+    def _to_wall(self, game: Game, episode: int, at: Array) -> Array:
+        """On a map, that is to the nearest solid cell."""
+        if not isinstance(game, Seek):
+            return np.minimum(game.width / 2 - abs(at.real), game.height / 2 - abs(at.imag))
+        from scipy.spatial import KDTree
+
+        chart = self._recording.game_of(episode).charts(episode)
+        solid = chart.clearance == 0
+        inner = np.logical_and.reduce([np.roll(solid, way, axis) for way in (-1, 1) for axis in (0, 1)])
+        centres = (np.argwhere(solid & ~inner)[:, ::-1] + 0.5) * chart.resolution + (chart.x, chart.y)
+        points = np.stack([at.real, at.imag], -1)
+        near = centres[KDTree(centres).query(np.nan_to_num(points), _NEAREST_CELLS)[1]]
+        beyond = (abs(near - points[:, :, None]) - chart.resolution / 2).clip(0)
+        return np.linalg.norm(beyond, axis=-1).min(-1)
 
     def _to_edge(self, start: Array, end: Array, index: int) -> Array:
         """From steps, as x + iy about a body's position."""

@@ -1,11 +1,14 @@
 """When something other than the player decided what a robot did, and when its data went missing."""
 
+from copy import copy
+
 import numpy as np
 
 from pe_analysis.bag.metrics.motion import EPSILON_S
 from pe_analysis.bag.timeline import timing
-from pe_analysis.bag.timeline.recording import Recording
+from pe_analysis.bag.timeline.recording import Decisions, Recording
 from pe_analysis.bag.timeline.robots import Robot
+from pe_analysis.bag.timeline.senses import answers, ticks, trackers
 from pe_analysis.bag.timeline.streams import BODY_FIELDS, Table
 from pe_analysis.bag.timeline.timing import by_time
 from pe_core.game import Game
@@ -20,24 +23,15 @@ NONE = np.zeros((0, 2))
 """Spans are (count, 2): each a start and an end on the bag's clock."""
 
 
-def answers(robot: Robot) -> tuple[Table, Table] | None:
-    """The tracks messages that the robot's player answered, and its first answer to each."""
-    if not (robot.steps and robot.requests):
-        return None
-    steps, requests = robot.steps.rows, robot.requests.rows
-    _, asked, answered = np.intersect1d(steps.stamp_ns, requests.stamp_ns, return_indices=True)
-    return (steps[asked], requests[answered]) if len(asked) else None
-
-
-def latencies_s(recording: Recording, robot: Robot) -> Array:
-    """From each tracks message to its command. In lock-step the recorder's own delays are taken out."""
+def latencies_s(recording: Recording, robot: Robot) -> tuple[Array, Array]:
+    """When each tracks message came, and how long its command took. Lock-step hides the recorder's delays."""
     if not (robot.steps and robot.requests and (pairs := answers(robot))):
-        return np.zeros(0)
+        return np.zeros(0), np.zeros(0)
     asked_ns, answered_ns = (
         recording.streams.unpolled_ns(source.topic, rows) if recording.lock_step else rows.log_ns
         for source, rows in zip((robot.steps, robot.requests), pairs, strict=True)
     )
-    return (answered_ns - asked_ns) / NS_PER_S
+    return pairs[0].t, (answered_ns - asked_ns) / NS_PER_S
 
 
 def filtered(recording: Recording, robot: Robot) -> tuple[float | None, Array]:
@@ -50,6 +44,8 @@ def filtered(recording: Recording, robot: Robot) -> tuple[float | None, Array]:
         game and pairs and getattr(game, "safety_filter", False) and (decisions := recording.decisions(robot))
     ):
         return None, NONE
+    if game.memory_size:
+        return _filtered_in_full(recording, robot, decisions)
     stamps_ns = decisions.stamp_ns
     steps, sent = pairs
     player = recording.players.get(robot.name)
@@ -66,6 +62,28 @@ def filtered(recording: Recording, robot: Robot) -> tuple[float | None, Array]:
     wishes = _unfiltered(game, robot, decisions.action.tolist(), held, _own_tracks(game, robot, steps))
     changed = abs(np.stack([sent.speed, sent.turn], 1) - wishes).max(1) > _SAME
     return float(changed.mean()), spans(steps.t[changed], game.tick_s if holds else period_s)
+
+
+def _filtered_in_full(recording: Recording, robot: Robot, decisions: Decisions) -> tuple[float | None, Array]:
+    """Where a command depends on all that the robot remembers, its ticks are played again."""
+    if not (pairs := ticks(recording, robot)):
+        return None, NONE
+    (steps, sent), me, changed, unfiltered = pairs, recording.robots.index(robot), [], {}
+    actions = decisions.action[timing.latest(decisions.stamp_ns, steps.stamp_ns)].tolist()
+    commands = zip(sent.speed.tolist(), sent.turn.tolist(), strict=True)
+    for (game, tracker, _), action, command in zip(
+        trackers(recording, robot, steps), actions, commands, strict=True
+    ):
+        if (episode := tracker.mind.episode) not in unfiltered:
+            unfiltered = {episode: game.replace(safety_filter=False).for_seed(recording.seed)}
+        hold(game, tracker.mind, action)
+        wish = unfiltered[episode].command(tracker.view, me, mind := copy(tracker.mind))
+        changed.append(max(abs(wish[0] - command[0]), abs(wish[1] - command[1])) > _SAME)
+        if changed[-1]:  # being held back leaves its mark on the mind
+            game.command(tracker.view, me, tracker.mind)
+        else:
+            tracker.mind = mind
+    return float(np.mean(changed)), spans(steps.t[changed], game.tick_s)
 
 
 def _own_tracks(game: Game, robot: Robot, steps: Table) -> Array:

@@ -13,9 +13,11 @@ from pe_analysis.bag.timeline.streams import Table
 from pe_analysis.bag.timeline.timing import by_time
 from pe_analysis.bag.timeline.velocity import velocities
 from pe_core.game import Game
-from pe_core.games.hunt.rules import Hunt
+from pe_core.games.escort import Escort
 from pe_core.games.pursuit import Pursuit
+from pe_core.games.tag import Tag
 from pe_core.play.match import Match
+from pe_core.robots.models import POINT_MASS
 from pe_core.state import Array
 
 FRAME_S = 0.05
@@ -51,6 +53,19 @@ class Motion:
         """The frames between two times, both included."""
         return slice(*np.searchsorted(self.times_s, (start_s - EPSILON_S, end_s + EPSILON_S)).tolist())
 
+    def frames_at(self, times_s: Array) -> Array:
+        """The last frame that is not after each time."""
+        return timing.latest(self.times_s, times_s + EPSILON_S).clip(0)
+
+    def held(self, times_s: Array, values: Array) -> Array:
+        """In each frame, the latest of some values in order of time, unless that is stale."""
+        at = timing.latest(times_s, self.times_s + EPSILON_S)
+        hold_s = max(timing.gap_threshold_s(times_s), _LEAST_HOLD_S)
+        known = (at >= 0) & (self.times_s - times_s[at] <= hold_s)
+        for episode in self._recording.episodes if self._recording.lock_step else ():
+            known[self.span(episode.start_s + episode.seconds, episode.end_s)] = False
+        return np.where(known, values[..., at], np.nan)
+
     def in_play(self) -> Array:
         """Whether each robot was in its own tracks when the tick before each frame began."""
         tick_s, found = self.game.tick_s if self.game else 0.0, []
@@ -70,17 +85,6 @@ class Motion:
         sceneries = {tuple(self.scenery.get(episode.number, ())) for episode in episodes}
         return len(first) > 1 and len(sceneries) == 1 and bool(np.ptp(places, axis=1).max() < _SAME_START)
 
-    def chase(self) -> tuple[Array, Array] | None:
-        """In each frame, for the evader nearest to capture: that distance, and the widest angle left open."""
-        if not isinstance(self.game, Hunt):
-            return None
-        count, frames = self.game.pursuers, np.arange(len(self.times_s))
-        dx, dy = (axis[:, None, :count] - axis[:, count:, None] for axis in (self.x, self.y))
-        nearest = np.fmin.reduce(np.hypot(dx, dy), axis=2)
-        evader = np.nan_to_num(nearest, nan=np.inf).argmin(axis=1)
-        bearings = np.sort(np.arctan2(dy[frames, evader], dx[frames, evader]), axis=1)
-        return nearest[frames, evader], np.diff(bearings, append=bearings[:, :1] + math.tau).max(axis=1)
-
     def _fill(self, robot: Robot, states: Array) -> None:
         if robot.path:
             rows = robot.path.rows
@@ -88,15 +92,9 @@ class Motion:
             states[:3] = self._sample(rows, rows.x), self._sample(rows, rows.y), heading
             rows = (robot.odometry or robot.path).rows
             states[3:5] = [self._sample(rows, values) for values in velocities(rows)]
-        if robot.commands and (not self.game or self.game.robot.steers):
+        if robot.commands:
             rows = by_time(robot.commands.rows)
-            held = timing.latest(rows.t, self.times_s + EPSILON_S)
-            hold_s = max(timing.gap_threshold_s(rows.t), _LEAST_HOLD_S)
-            known = (held >= 0) & (self.times_s - rows.t[held] <= hold_s)
-            for episode in self._recording.episodes if self._recording.lock_step else ():
-                known[self.span(episode.start_s + episode.seconds, episode.end_s)] = False
-            speed = np.copysign(np.hypot(rows.speed, rows.other), rows.speed)
-            states[5:] = np.where(known, [speed[held], rows.turn[held]], np.nan)
+            states[5:] = self.held(rows.t, np.array(_asked_for(self.game, robot, rows)))
 
     def _sample(self, rows: Table, values: Array) -> Array:
         order = np.argsort(rows.t, kind="stable")
@@ -105,6 +103,17 @@ class Motion:
         off_s = np.minimum(abs(times_s[after] - self.times_s), abs(times_s[after - 1] - self.times_s))
         near = off_s <= max(timing.gap_threshold_s(times_s), _LONGEST_BRIDGED_S) / 2
         return np.where(near, np.interp(self.times_s, times_s, values[order]), np.nan)
+
+
+def _asked_for(game: Game | None, robot: Robot, commands: Table) -> tuple[Array, Array]:
+    """The speeds and turn rates. An acceleration asks for the speed that it would settle to."""
+    if not game or game.robot.steers:
+        return np.copysign(np.hypot(commands.speed, commands.other), commands.speed), commands.turn
+    size, unknown = np.hypot(commands.speed, commands.turn), np.full(len(commands), np.nan)
+    if isinstance(game, Tag):
+        accel, top = (getattr(game, f"{robot.team}_{limit}") for limit in ("accel", "speed"))
+        return np.minimum(size.clip(max=1) * accel * game.tick_s / (1 - game.damping), top), unknown
+    return unknown if game.robot == POINT_MASS else size, unknown
 
 
 def advances(start: Table, end: Table) -> tuple[Array, Array]:
@@ -133,14 +142,14 @@ def _scenery(recording: Recording, game: Game) -> Scenery:
                 found[episode].append((index, x, y))
     if not found and recording.streams.fleet:
         found[0] = [(index, body.x, body.y) for index, body in enumerate(game.bodies()[game.robots :])]
-    return dict(found) | dict(_true_scenery(recording, game, found) if recording.lock_step else ())
+    return dict(found) | dict(_true_scenery(recording, game) if recording.lock_step else ())
 
 
-def _true_scenery(recording: Recording, game: Game, seen: Scenery) -> Iterator[tuple[int, list[Place]]]:
-    """Tracks may be noisy. So each start is drawn again, and believed if its robots are in place."""
+def _true_scenery(recording: Recording, game: Game) -> Iterator[tuple[int, list[Place]]]:
+    """Tracks may be noisy or few. So each start is drawn again, and believed if its robots are in place."""
     odometry = [by_time(robot.odometry.rows) for robot in recording.robots if robot.odometry]
-    starts = [e for e in recording.events if e.event == "episode_start" and e.episode in seen]
-    for start in starts if len(odometry) == game.robots and isinstance(game, Pursuit) else ():
+    starts = [e for e in recording.events if e.event == "episode_start"]
+    for start in starts if len(odometry) == game.robots and isinstance(game, Pursuit | Escort) else ():
         match = Match(game, start.seed)
         match.begin(start.episode)
         first = [rows[timing.latest(rows.t, np.array(start.time_s + EPSILON_S))] for rows in odometry]

@@ -1,70 +1,128 @@
-// The controls. They drive every bag at once: the same episode, at the same time from its start.
+// The controls. They drive every bag at once, at the same time from the start of each one's episode.
 
-const [playButton, partMenu, slider, clock, rateMenu] = ["play", "part", "time", "clock", "rate"].map((id) => document.getElementById(id));
-const views = JSON.parse(document.getElementById("scenes").textContent).map((data, index) => {
-  const section = document.querySelectorAll(".player")[index], scene = new Scene(data);
-  return { section, scene, arena: new ArenaView(section.querySelector(".arena"), scene) };
+const [controls, playButton, slider, clock, rateMenu, quantityMenu, arenas] = ["controls", "play", "time", "clock", "rate", "quantity", "arenas"].map((id) => document.getElementById(id));
+const all = (selector) => [...document.querySelectorAll(selector)];
+const menus = all(".part"); // one, unless the bags' episodes are not the same
+const views = JSON.parse(document.getElementById("scenes").textContent).map((data, side) => {
+  const scene = new Scene(data), [canvas, verdict, cause, plots] = [".arena", ".verdict", ".cause", ".charts"].map((name) => all(name)[side]);
+  const rows = all(`[data-side="${side}"] tr[data-part]`), events = rows.filter((row) => row.dataset.time);
+  return { scene, verdict, cause, plots, rows, events, menu: menus[side] ?? menus[0], arena: new ArenaView(canvas, scene) };
 });
-const episodes = Math.max(...views.map((view) => view.scene.episodes.length));
+const tick = Math.min(...views.map((view) => view.scene.tick)), digits = Math.abs(10 * tick - Math.round(10 * tick)) < 1e-6 ? 1 : 2;
+const seconds = (value) => `${value.toFixed(digits)} s`;
 let time = 0, length = 1, playing = null;
 
-function choose(index) {
-  partMenu.value = index;
-  for (const view of views) view.part = view.scene.part(view.scene.episodes.length ? index : -1);
-  slider.max = length = Math.max(0.1, ...views.map((view) => view.part.length));
+// Draws what the menus say.
+function choose() {
+  document.documentElement.style.setProperty("--bar", `${controls.offsetHeight}px`);
+  for (const view of views) describe(view, (view.part = view.scene.part(+view.menu.value)));
+  slider.max = length = Math.max(tick, ...views.map((view) => view.part.length));
+  const keys = [[], []];
   for (const view of views) {
-    const quantity = view.section.querySelector(".quantity").value;
-    view.charts = makeCharts(view.section.querySelector(".charts"), view.scene, seek, quantity);
-    view.arena.choose(view.part);
-    for (const chart of view.charts) chart.choose(view.part, length);
+    const events = view.events.map((row) => +row.dataset.time);
+    view.charts = makeCharts(view.plots, view.scene, view.part, seek, quantityMenu.value);
+    keys[0].push(...view.arena.choose(view.part));
+    for (const chart of view.charts) keys[1].push(...chart.choose(length, events, views.length > 1));
   }
-  for (const row of document.querySelectorAll(".chosen")) row.classList.remove("chosen");
-  for (const row of document.querySelectorAll(`[data-part="${index}"]`)) row.classList.add("chosen");
+  all(".key").forEach((key, k) => {
+    key.replaceChildren();
+    for (const [label, sign, own] of new Map(keys[k].map((entry) => [entry.join(), entry])).values()) addSign(add(key, "span"), sign, own).after(label);
+  });
+}
+
+function describe({ scene, verdict, cause, rows, events, menu }, part) {
+  const { closest } = part, [text, button] = cause.children;
+  verdict.textContent = part.whole ? "Whole bag" : part.outcome ? `Episode ${part.number}: ${part.outcome} at ${seconds(part.seconds)}` : "Not played";
+  text.textContent = part.cause ? `${part.cause}.`.replace(/(\d) ([ms])\b/g, "$1\u00a0$2") : "";
+  button.hidden = !closest;
+  button.textContent = closest ? `Closest: ${closest.distance.toFixed(2)} ${scene.unit} at ${seconds(closest.at)}` : "";
+  button.onclick = () => seek(closest.at);
+  for (const row of rows) row.classList.toggle("chosen", row.dataset.part === menu.value);
+  for (const row of events) {
+    const { start } = part.whole ? part : scene.episodes[row.dataset.part];
+    row.querySelector("button").textContent = (row.dataset.time - start).toFixed(2);
+  }
 }
 
 function seek(to) {
   slider.value = time = Math.min(Math.max(to, 0), length);
-  clock.textContent = `${time.toFixed(1)} / ${length.toFixed(1)} s`;
-  for (const view of views) for (const each of [view.arena, ...view.charts]) each.show(view.part.start + time);
+  clock.textContent = `${time.toFixed(digits)} / ${seconds(length)}`;
+  for (const { arena, charts, part, verdict } of views) {
+    for (const each of [arena, ...charts]) each.show(part.start + time);
+    verdict.className = `verdict ${time > part.seconds - 1e-6 ? part.outcome : ""}`;
+  }
 }
 
-function openPart(index, at = 0) {
-  choose(index);
-  seek(at);
+// The address keeps the choice, so that Back, a reload and a link all return to it.
+function openPart(index, menu = menus[0]) {
+  menu.value = index;
+  history.replaceState(null, "", `#${menus.map((each) => each.selectedOptions[0].dataset.name).join(",")}`);
+  choose();
+  seek(0);
+  arenas.scrollIntoView({ block: "nearest" });
+}
+
+function restore() {
+  const names = location.hash.slice(1).split(",");
+  menus.forEach((menu, k) => (menu.selectedIndex = Math.max(0, [...menu.options].findIndex((option) => option.dataset.name === names[k]))));
+  redraw();
+}
+
+function redraw() {
+  choose();
+  seek(time);
 }
 
 function togglePlay() {
   playButton.textContent = playing ? "Play" : "Pause";
   if (playing) return void (playing = cancelAnimationFrame(playing));
   if (time >= length) seek(0);
+  arenas.scrollIntoView({ block: "nearest" });
   let before = null;
   playing = requestAnimationFrame(function advance(now) {
     playing = requestAnimationFrame(advance);
-    const next = +partMenu.value + 1;
-    if (time < length) seek(time + ((now - (before ?? now)) / 1000) * rateMenu.value);
-    else if (next > 0 && next < episodes) openPart(next);
-    else togglePlay();
+    seek(time + ((now - (before ?? now)) / 1000) * rateMenu.value);
+    if (time >= length) togglePlay();
     before = now;
   });
 }
 
-for (let index = 0; index < episodes; index++) {
-  const played = views.map((view) => view.scene.episodes[index]);
-  const outcomes = played.map((episode) => ({ true: "success", false: "failure", null: "unfinished" })[episode?.success] ?? "not played");
-  partMenu.add(new Option(`Episode ${played.find(Boolean).number}: ${outcomes.join(", ")}`, index));
+for (const menu of menus) {
+  const own = views.filter((view) => view.menu === menu);
+  const offer = (label, index, name) => (menu.appendChild(new Option(label, index)).dataset.name = name);
+  for (let index = 0; own.some((view) => view.scene.episodes[index]); index++) {
+    const played = own.map((view) => view.scene.episodes[index]), { number } = played.find(Boolean);
+    offer(`Episode ${number}: ${played.map((episode) => episode?.outcome ?? "not played").join(", ")}`, index, `episode-${number}`);
+  }
+  offer("Whole bag", -1, "whole");
+  menu.hidden = menu.length < 2;
+  menu.onchange = () => openPart(menu.value, menu);
 }
-partMenu.add(new Option("Whole bag", -1));
+for (const [quantity, label] of Object.entries(QUANTITIES)) {
+  const robots = views.flatMap((view) => view.scene.robots.filter(() => quantity !== "turn" || view.scene.headed));
+  if (robots.some((robot) => robot[quantity] || robot[`commanded_${quantity}`])) quantityMenu.add(new Option(label, quantity));
+}
+for (const view of views) {
+  view.arena.canvas.parentNode.hidden = !view.scene.robots.some((robot) => robot.x);
+  for (const row of view.rows) {
+    row.onclick = () => {
+      openPart(row.dataset.time && view.part.whole ? -1 : row.dataset.part, view.menu);
+      if (row.dataset.time) seek(row.dataset.time - view.part.start);
+    };
+  }
+}
+arenas.parentNode.hidden = all("figure").every((figure) => figure.hidden);
+controls.hidden = document.getElementById("stage").hidden = !quantityMenu.length;
 
-const redraw = () => openPart(+partMenu.value, time);
 playButton.onclick = togglePlay;
 slider.oninput = () => seek(+slider.value);
-partMenu.onchange = () => openPart(+partMenu.value);
-window.onresize = redraw;
-for (const menu of document.querySelectorAll(".quantity")) menu.onchange = redraw;
-for (const table of document.querySelectorAll(".episodes tbody")) {
-  table.onclick = (event) => {
-    openPart(+event.target.closest("tr").dataset.part);
-    views[0].section.scrollIntoView({ behavior: "smooth", block: "center" });
-  };
-}
-redraw();
+quantityMenu.onchange = window.onresize = redraw;
+window.onpageshow = window.onhashchange = restore;
+document.onkeydown = (event) => {
+  const way = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
+  if (!way || event.altKey || event.metaKey || event.ctrlKey) return;
+  event.preventDefault();
+  if (playing) togglePlay();
+  seek((Math.round(time / tick) + way) * tick);
+};
+restore();

@@ -1,8 +1,15 @@
 // One bag's data, unpacked. Times are seconds on the bag's clock, and an unknown value is NaN.
 
-const SERIES = ["x", "y", "yaw", "speed", "turn", "commanded_speed", "commanded_turn"];
+const INCIDENTS = { filter: "safety filter acts", watchdog: "watchdog stop", dropout: "dropout" };
 const pageStyle = getComputedStyle(document.documentElement);
-const colour = (name) => pageStyle.getPropertyValue(`--${name}`);
+const colour = (name) => pageStyle.getPropertyValue(`--${name}`).trim();
+const add = (to, tag, className = "") => to.appendChild(Object.assign(document.createElement(tag), { className }));
+
+function addSign(to, sign, own) {
+  const element = add(to, "i", sign);
+  element.style.color = own;
+  return element;
+}
 
 function bytes(text) {
   const raw = atob(text), array = new Uint8Array(raw.length);
@@ -10,7 +17,9 @@ function bytes(text) {
   return array.buffer;
 }
 
-function unpack({ low, step, levels }) {
+function unpack(packed) {
+  if (!packed) return null;
+  const { low, step, levels } = packed;
   return new Float64Array(new Uint16Array(bytes(levels))).map((level) => (level === 65535 ? NaN : low + step * level));
 }
 
@@ -27,7 +36,7 @@ function latest(count, valueAt, time) {
 
 function extent(arrays, first, last) {
   let low = Infinity, high = -Infinity;
-  for (const values of arrays) {
+  for (const values of arrays.filter(Boolean)) {
     for (let k = first; k <= last; k++) {
       if (values[k] < low) low = values[k];
       if (values[k] > high) high = values[k];
@@ -42,7 +51,7 @@ function niceStep(span, parts) {
   return power * [1, 2, 5, 10].find((factor) => span / (power * factor) <= parts);
 }
 
-const short = (value) => String(+value.toPrecision(6));
+const short = (value) => String(+value.toPrecision(10));
 
 // Clears a canvas, and gives it one unit for each CSS pixel at the screen's full resolution.
 function prepare(canvas, width, height) {
@@ -59,8 +68,13 @@ class Scene {
   constructor(data) {
     Object.assign(this, data);
     this.times = new Float64Array(bytes(data.times));
-    this.chase = data.chase && data.chase.map(unpack);
-    for (const robot of this.robots) for (const key of SERIES) robot[key] = unpack(robot[key]);
+    for (const chart of this.charts) for (const line of chart.lines) line.values = unpack(line.values);
+    for (const robot of this.robots) for (const key in robot.series) robot[key] = unpack(robot.series[key]);
+    for (const floor of Object.values(this.floors)) {
+      const bits = new Uint8Array(bytes(floor.solid)), cells = (length) => Math.floor(length / floor.resolution);
+      floor.isSolid = (cell) => (bits[cell >> 3] >> (7 - (cell & 7))) & 1;
+      floor.cellAt = (x, y) => cells(y - floor.y) * floor.shape[1] + cells(x - floor.x);
+    }
   }
 
   frameAt(time) {
@@ -70,13 +84,23 @@ class Scene {
   // An episode by its position, or the whole bag for -1, with its first and last frames.
   part(index) {
     const whole = { start: this.times[0] ?? 0, end: this.times.at(-1) ?? 0, whole: true };
-    const part = index < 0 ? whole : this.episodes[index] ?? { start: -Infinity, end: -Infinity };
+    const part = index < 0 ? whole : this.episodes[index] ?? { start: -Infinity, end: -Infinity, out: {} };
     const length = part.end - part.start || 0;
     return { ...part, length, first: this.frameAt(part.start - 1e-3) + 1, last: this.frameAt(part.end) };
   }
 
   episodeAt(time) {
     return this.episodes[Math.max(0, latest(this.episodes.length, (k) => this.episodes[k].start, time))];
+  }
+
+  floorOf(episode) {
+    return this.floors[episode?.number] ?? this.floors[0] ?? null;
+  }
+
+  // A robot's incidents within a part, by kind.
+  spans(robot, part) {
+    const kinds = Object.entries(robot.spans).map(([kind, spans]) => [kind, spans.filter(([start, end]) => end > part.start && start <= part.end)]);
+    return Object.fromEntries(kinds.filter(([, spans]) => spans.length));
   }
 
   // The kinds of incident that a robot is in.

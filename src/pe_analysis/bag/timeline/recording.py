@@ -2,16 +2,17 @@
 
 from pathlib import Path
 from types import SimpleNamespace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from pe_analysis.bag.timeline import events, tf, velocity
 from pe_analysis.bag.timeline.clock import Clock
 from pe_analysis.bag.timeline.robots import Robot, find_robots
-from pe_analysis.bag.timeline.streams import Streams, Table
+from pe_analysis.bag.timeline.streams import POSES_TOPIC, Streams, Table, generates_maps
 from pe_core.errors import PeError
 from pe_core.game import Game
+from pe_core.maps.floor import StoredFloor
 from pe_core.play import wire
 from pe_core.state import Array
 from pe_deploy.fleet import Fleet
@@ -65,15 +66,17 @@ class Recording:
         for table in () if self.lock_step else streams.odometry.values():
             if "speed" in table.dtype.names:
                 table.speed, table.turn = velocity.checked(table)
-        for topic, bodies in streams.tracks.items():
+        for topic in streams.tracks.keys() - {POSES_TOPIC}:
             steps: Table = np.sort(streams.steps[topic][["message", "t"]], order="message")
-            for table in bodies.values():
+            for table in streams.tracks[topic].values():
                 table.t = steps.t[np.searchsorted(steps.message, table.message)]
         self.start_s = float(min((table.t.min() for table in tables), default=0.0))
         self.end_s = float(max((table.t.max() for table in tables), default=0.0))
         self.events = self._timed_events(reference if streams.steps else None)
         self.episodes = events.episodes(self.events, self.end_s)
         self.robots = find_robots(streams)
+        self.seed = next((event.seed for event in self.events if event.event == "episode_start"), 0)
+        self._maps = self._generated_maps(self.game) if generates_maps(self.game) else {}
 
     @property
     def players(self) -> dict[str | None, events.Event]:
@@ -88,6 +91,17 @@ class Recording:
                 f" `pe deploy --record`. {' '.join(self.notes)}".strip()
             )
         return self.game
+
+    def game_of(self, episode: int) -> Any:
+        """The game on the map that the bag has for this episode, whatever this release would generate."""
+        game: Any = self.game
+        if self._maps and (floor := self._maps.get(episode % game.plans)):
+            return game.replace(stored_map=floor)
+        return game.for_seed(self.seed)
+
+    def seed_of(self, robot: Robot) -> int:
+        """That of its player's random draws."""
+        return self.players[robot.name].seed if robot.name in self.players else self.seed
 
     def decisions(self, robot: Robot) -> Decisions | None:
         """One for each stamp of the tracks that were answered, in their order."""
@@ -106,6 +120,19 @@ class Recording:
         stamp_ns, first = np.unique(sec * wire.NS_PER_S + nanosec, return_index=True)
         parts = np.hsplit(body[first], [self.game.features[robot.team]])
         return Decisions(stamp_ns, tick[first], version[first], *parts)
+
+    def _generated_maps(self, game: Any) -> dict[int, StoredFloor]:
+        """By plan. Only a simulation has them, and it stamps each with its episode's start."""
+        maps = {round(stamp_ns / wire.NS_PER_S, 4): floor for stamp_ns, floor in self.streams.maps.items()}
+        found = {
+            e.number % game.plans: floor for e in self.episodes if (floor := maps.get(round(e.start_s, 4)))
+        }
+        if missing := sum(episode.number % game.plans not in found for episode in self.episodes):
+            self.notes.append(
+                f"The bag lacks the maps of {missing} episodes. They were generated again from the seed,"
+                " which gives the same maps only in the release that recorded it."
+            )
+        return found
 
     def _timed_events(self, steps: Table | None) -> list[events.Event]:
         """The referee stamps events and tracks alike, so its events are placed by the nearest tracks."""

@@ -126,7 +126,7 @@ def _add_game_topics(robot: Robot, streams: Streams) -> None:
     robot.requests = _source(streams.commands, [f"/{robot.name}/cmd_vel_raw"]) or robot.commands
     robot.steps, robot.tracks = _source(streams.steps, [tracks]), streams.tracks.get(tracks, {})
     robot.decisions = _source(streams.numbers, [f"/{robot.name}/decision"])
-    views = {topic: bodies[robot.name] for topic, bodies in streams.tracks.items() if robot.name in bodies}
+    views = {t: streams.tracks[t][robot.name] for t in streams.steps if robot.name in streams.tracks[t]}
     tracked = _source(views, [tracks, *sorted(views, key=lambda topic: -len(views[topic]))])
     true = robot.odometry and streams.frames[robot.odometry.topic] == FRAME
     robot.path = robot.odometry if true else tracked or robot.odometry or robot.outside

@@ -18,6 +18,8 @@ from pe_analysis.bag.timeline import arena_frame
 from pe_core.errors import PeError
 from pe_core.game import Game
 from pe_core.games.registry import PRESETS, check_format, game_from_dict
+from pe_core.games.seek import Seek
+from pe_core.maps.floor import Floor, StoredFloor
 from pe_core.play import wire
 from pe_core.state import Array
 from pe_deploy.fleet import Fleet
@@ -35,7 +37,8 @@ STORED_UNDER = "/pe/bag"
 STRING = "std_msgs/msg/String"
 BAG_TOPIC, GAME_TOPIC, FLEET_TOPIC = CONFIG_TOPICS = "/pe/bag", "/pe/game", "/pe/fleet"
 EVENTS_TOPIC, TRANSITIONS_TOPIC = "/pe/events", "/pe/transitions"
-BODY_FIELDS = ("x", "y", "yaw", "vx", "vy", "turn", "slack")
+MAP_TOPIC, POSES_TOPIC = "/map", "/pe/poses"
+BODY_FIELDS = ("x", "y", "yaw", "vx", "vy", "turn", "slack", "caught")
 BASE_FRAME = re.compile(r"base_(link|footprint)$|(^|/)(base|chassis)$")
 
 MAX_MESSAGES = 50_000_000
@@ -51,7 +54,7 @@ _FARTHEST, _FASTEST = 1e8, 1e6  # a map's origin may be on the equator
 class Streams:
     """Each mapping is by the topic's name when it was live, and each table is in the order received.
 
-    Without `every_track`, a robot's tracks of other bodies are thinned, unless a robot has no others.
+    Without `every_track`, a robot's tracks of other bodies are thinned, unless it has a map to search.
     """
 
     def __init__(
@@ -70,7 +73,9 @@ class Streams:
         self.steps: dict[str, Table] = {}
         """The tracks messages, with their `episode`."""
         self.tracks: dict[str, dict[str, Table]] = defaultdict(dict)
-        """Their entries, by body."""
+        """Their entries by body, and those of the reported poses."""
+        self.maps: dict[int, StoredFloor] = {}
+        """The plans of a game that generates them, by stamp."""
         self.numbers: dict[str, Table] = {}
         """Decisions and transitions, undivided, as `numbers`."""
         self.transforms: dict[str, dict[tuple[str, str], Table]] = defaultdict(dict)
@@ -110,6 +115,9 @@ class Streams:
         """It gives the columns of each table that a group of messages adds to."""
         if topic in {*CONFIG_TOPICS, EVENTS_TOPIC}:
             return _json if type_name == STRING else None
+        if topic == MAP_TOPIC:
+            return self._map if type_name == "nav_msgs/msg/OccupancyGrid" else None
+        has_tracks = topic.endswith("/tracks") or (topic == POSES_TOPIC and not self._transitions)
         if topic.endswith("/decision") or (topic == TRANSITIONS_TOPIC and self._transitions):
             return _numbers if type_name.endswith(("/Float32MultiArray", "/Float64MultiArray")) else None
         return {
@@ -119,7 +127,7 @@ class Streams:
             "geometry_msgs/msg/TransformStamped": self._pose,
             "geometry_msgs/msg/Twist": self._command,
             "geometry_msgs/msg/TwistStamped": self._command,
-            "sensor_msgs/msg/MultiDOFJointState": self._tracks if topic.endswith("/tracks") else None,
+            "sensor_msgs/msg/MultiDOFJointState": self._tracks if has_tracks else None,
             "tf2_msgs/msg/TFMessage": self._tf if topic.endswith("/tf") else None,
         }.get(type_name)
 
@@ -134,6 +142,8 @@ class Streams:
                     " Split it with `ros2 bag convert`, and name one file at a time."
                 )
             if len(data) > MAX_MESSAGE_BYTES:
+                if _live(channel.topic) == MAP_TOPIC:  # no generated plan is that large
+                    continue
                 raise PeError(
                     f"{self._path} has a message on {channel.topic!r} past the limit of"
                     f" {MAX_MESSAGE_BYTES >> 20} MB."
@@ -217,7 +227,25 @@ class Streams:
     def _needs_all(self, topic: str, body: str) -> bool:
         own = f"/{body}/tracks"
         is_robot = body in getattr(self.game, "robot_names", ())
-        return self._every_track or topic == own or (is_robot and own not in self.topics)
+        searches = bool(self.game and self.game.sight_range(0))
+        return (
+            self._every_track
+            or topic in (own, POSES_TOPIC)
+            or (is_robot and (searches or own not in self.topics))
+        )
+
+    def _map(self, _topic: str, message: Columns) -> dict[Any, Any]:
+        """Any other game's map is in the game itself."""
+        info, corner = message.info, message.info.origin.position
+        for k, cells in enumerate(message.data if generates_maps(self.game) else ()):
+            if not 0 < info.height[k] * info.width[k] == len(cells):
+                raise PeError("their cells do not fill the map")
+            resolution = round(float(info.resolution[k]), 6)  # it is sent in single precision
+            floor = Floor(
+                cells.reshape(info.height[k], -1) != 0, resolution, float(corner.x[k]), float(corner.y[k])
+            )
+            self.maps[int(np.take(wire.stamp_of(message), k))] = StoredFloor.of(floor)
+        return {}
 
     def _odometry(self, topic: str, message: Columns) -> dict[Any, Any]:
         twist = message.twist.twist
@@ -266,10 +294,14 @@ class Streams:
     def _tracks(self, topic: str, message: Columns) -> dict[Any, Any]:
         episode, bodies = wire.read_tracks(message)
         step = {"stamp_ns": wire.stamp_of(message), "episode": episode}
-        return {("steps", topic): step} | {
+        return ({} if topic == POSES_TOPIC else {("steps", topic): step}) | {
             ("tracks", topic, name): step | {key: getattr(body, key) for key in BODY_FIELDS}
             for name, body in bodies.items()
         }
+
+
+def generates_maps(game: Game | None) -> bool:
+    return isinstance(game, Seek) and not game.stored_map
 
 
 def _live(topic: str) -> str:

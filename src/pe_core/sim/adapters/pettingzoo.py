@@ -73,6 +73,9 @@ class ParallelGame(ParallelEnv, EzPickle):
         start = self._env.reset(seed)
         self._env.episode_limit = 0  # so that an episode's end stays there to be seen
         self.agents, self._path = list(self.possible_agents), []
+        if self.render_mode:
+            self._seeded = self.game.for_seed(self._env.seed)
+            self._floor = self._seeded.floor(int(self._env.state.episodes["index"][0]))
         self._note_poses()
         return self._by_agent(start), {agent: {} for agent in self.agents}
 
@@ -105,11 +108,14 @@ class ParallelGame(ParallelEnv, EzPickle):
         """The episode so far from above: in a window, or as (height, width, 3) bytes."""
         if not (self.render_mode and self._path):
             raise PeError(f"To render, give a render_mode ({' or '.join(RENDER_MODES)}), and call reset.")
-        from pe_core.sim.adapters.rendering import Viewer
+        from pe_core.sim.adapters.rendering import Played, Viewer
 
         self._viewer = self._viewer or Viewer(self.game, window=self.render_mode == "human")
-        seconds = self._env.state.episodes["tick"][0] * self.game.tick_s
-        return self._viewer.show(np.array(self._path), f"{seconds:.1f} s")
+        state, game = self._env.state, self._seeded
+        episode, mind = state.episodes[0], game.mind()
+        mind.episode = int(episode["index"])
+        belief, title = game.belief(0, mind, state.memories[0, 0]), f"{episode['tick'] * game.tick_s:.1f} s"
+        return self._viewer.show(Played(np.array(self._path), title, self._floor, [belief]))
 
     def close(self) -> None:
         """Close the window, if there is one."""
