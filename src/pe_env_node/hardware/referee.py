@@ -196,7 +196,7 @@ class HardwareReferee:
     def _advise(self) -> None:
         """Say what is in the way of the next episode, once that has held still for a moment."""
         located = zip(self._fleet.robots, self._arming.localisers, strict=True)
-        if all(localiser.has_fix for robot, localiser in located if robot.pose_source == "amcl"):
+        if all(localiser.has_fix for robot, localiser in located if robot.pose_source != "odometry"):
             self._outputs.offer_map()
         if self._arming.armed or self._waiting:
             return
