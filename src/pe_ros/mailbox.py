@@ -9,6 +9,8 @@ from pathlib import Path
 from pe_core.errors import PeError
 
 REFEREE = "pe/stop"
+PE_STOP = "pe stop"
+"""The reason with which that command presses the referee's button."""
 REHEARSAL = "pe/rehearsal"
 STARTS = "pe/start/"
 """Each `pe start` listens under this, so that a stop reaches it even while there is no referee."""

@@ -12,7 +12,9 @@ def command() -> None:
     from pe_ros import mailbox
 
     with suppress(ValueError):  # a referee on this host hears this before ROS has even loaded
-        mailbox.press(mailbox.REFEREE, b"pe stop", int(os.environ.get("ROS_DOMAIN_ID", "").strip() or 0))
+        mailbox.press(
+            mailbox.REFEREE, mailbox.PE_STOP.encode(), int(os.environ.get("ROS_DOMAIN_ID", "").strip() or 0)
+        )
 
     from pe_bringup import remote
 

@@ -51,7 +51,7 @@ class HardwareReferee:
         self._outputs = Outputs(node, self.episodes.match)
         self._tf = fleet_tree(node, fleet, rehearsal=rehearsal)
         self._was_armed = self._carrying = self._unrecorded = self._auto_start_due = False
-        self._tick, self._true_contacts = 0, 0
+        self._tick, self._true_contacts, self._caller_due_s = 0, 0, -math.inf
         self._waiting: list[tuple[float, Callable[[], None]]] = []  # for all to be at rest, or until then
         self._advice, self._advised = "", ""
         self._quiet_until_s = steady_s() + _DISCOVERY_S + rehearsal * _GAZEBO_START_S
@@ -86,7 +86,7 @@ class HardwareReferee:
         try:
             for now_s in beats(self._node, lambda: self._arming.armed != self._was_armed):
                 self._step(now_s)
-                if len(self.episodes.outcomes) >= episodes:
+                if len(self.episodes.outcomes) >= episodes and now_s > self._caller_due_s:
                     return
         finally:
             self._link = Link()
@@ -122,6 +122,8 @@ class HardwareReferee:
         arming = self._arming
         if reason := self._button.pressed():
             arming.press(reason, now_s)
+            if reason == mailbox.PE_STOP:  # which has yet to load ROS, and will then ask for a confirmation
+                self._caller_due_s = now_s + _DISCOVERY_S
         for _, respond in self._stops.calls():
             arming.press("a stop request", now_s)
             self._waiting.append((now_s + CONFIRM_S, partial(self._confirm, respond)))
@@ -181,6 +183,7 @@ class HardwareReferee:
         else:
             message = f"Stopped and at rest: {', '.join(self._fleet.game.robot_names)}."
         respond(Trigger.Response(success=not silent, message=message))
+        self._caller_due_s = -math.inf
 
     def _on_status(self, robot: int, message: String, now_s: float) -> None:
         self._arming.hear_status(robot, Status.read(message.data), now_s)
