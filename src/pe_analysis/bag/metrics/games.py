@@ -181,10 +181,8 @@ class _Seek(_Capture):
         ours, theirs = at[:, : self.count], at[:, self.count :]
         apart = abs(ours[:, :, None] - theirs[:, None])
         for episode in self.recording.episodes:
-            chart, frames = (
-                self.recording.game_of(episode.number).charts(episode.number),
-                self.played(episode),
-            )
+            chart = self.recording.game_of(episode.number).charts(episode.number)
+            frames = self.motion.span(episode.start_s, episode.end_s)
             for frame, a, b in np.argwhere(apart[frames] > 0) + np.array([frames.start, 0, 0]):
                 start, end = ((float(z.real), float(z.imag)) for z in (ours[frame, a], theirs[frame, b]))
                 if not is_clear(chart, start, end, 0.0):
@@ -193,7 +191,7 @@ class _Seek(_Capture):
         self.approach(ours, theirs, apart)
         self.columns |= {
             "found_s": Column("Found (s)", ".1f", "when an evader was first detected", "of those found"),
-            "share_in_sight": Column("In sight", ".0%", "the time for which one was", "of the time"),
+            "share_in_sight": Column("In sight", ".0%", "the time with an evader detected", "of the time"),
         }
         return "Evader to nearest pursuer, round walls (m)"
 
