@@ -11,6 +11,8 @@ from pe_trainer.models.ensemble import EnsembleMlp
 class Critic(nn.Module):
     """`critics` networks for each of `copies` actors. A `central` one gets all agents side by side."""
 
+    columns: Tensor | None
+
     def __init__(
         self,
         critics: int,

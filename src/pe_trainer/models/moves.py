@@ -12,6 +12,8 @@ class Moves(Model):
     """Critics value a situation and not a move, so they are spared the moves' features."""
 
     architecture = "moves"
+    own: Tensor
+    each: Tensor
 
     def __init__(self, blueprint: Blueprint) -> None:
         super().__init__(blueprint)
