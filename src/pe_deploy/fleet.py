@@ -16,6 +16,7 @@ from pe_core.files import read_yaml
 from pe_core.games.registry import check_format
 from pe_core.games.seek.settings import MOST_EVADERS
 from pe_core.maps.floor import StoredFloor
+from pe_core.play.wire import MAP_FRAME
 from pe_core.policies.players import load_player
 from pe_core.state import Body
 from pe_deploy.game import Problem, fleet_game
@@ -23,7 +24,6 @@ from pe_deploy.profiles import PROFILES
 from pe_deploy.room import Room
 from pe_deploy.spec import FLEET_FORMAT, OVERRIDABLE, Arena, FleetFile, Frame, Robot
 
-MAP_FRAME = "map"
 DOOR = 0.8
 MARK_GAP = 0.05
 """On a map, between a robot on its mark and anything else (m)."""

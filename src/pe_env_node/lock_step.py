@@ -52,8 +52,8 @@ class LockStep:
         """Each robot's command. It also waits for every robot that `owes` something else for this step."""
         self._stamp_ns, self._commands = stamp_ns, {}
         stamp = convert.to_time(stamp_ns)
-        for robot, own in self._filters.items():
-            own.sense(stamp_ns, episode, tracks[robot])
+        for robot, each in self._filters.items():
+            each.sense(stamp_ns, episode, tracks[robot])
         if len(self._publishers) > len(tracks):
             own, poses = wire.split_poses(tracks)
             tracks = [poses, *own]

@@ -63,7 +63,7 @@ class TfTree:
 def fleet_tree(node: Node, fleet: Fleet, *, rehearsal: bool) -> TfTree:
     """It hangs from `map`, or else the first of `arena.frames`. Only a real rectangle may have neither."""
     frames = {name.strip("/"): frame for name, frame in fleet.arena.frames.items() if name != topics.FRAME}
-    if fleet.game.floor(0) or (rehearsal and not frames):
+    if rehearsal and not frames:
         frames = {MAP_FRAME: Frame()}
     arena = None
     if frame := frames.get(name := MAP_FRAME if MAP_FRAME in frames else next(iter(frames), "")):

@@ -42,6 +42,7 @@ def command(spec: str, robot: str, policy: str | None, seed: int, patience: floa
             pilot = Pilot(game, index, load_player(game, game.team_of(index), policy), seed)
             warm_up(pilot.game, [index])
         player, answers = PolicyNode(node, pilot, policy, on_clock=on_clock), 0
+        met = False
 
         def answered_again() -> bool:
             return player.answers > answers
@@ -54,7 +55,7 @@ def command(spec: str, robot: str, policy: str | None, seed: int, patience: floa
             elif (met or answers) and not on_clock and PARENT_VARIABLE not in os.environ:
                 raise Stopped
 
-        referee, met = Patience(node, patience), False
+        referee = Patience(node, patience)
         while referee.wait(answered_again, follow_referee):
             answers = player.answers
     raise PeError(f"The referee sent {robot} no tracks for {patience:g} s.")

@@ -62,13 +62,9 @@ def _with_parameters(command: click.Command, name: str) -> tuple[list[str], dict
     words = list(takewhile("--ros-args".__ne__, sys.argv[1:]))
     if not _PARAMETER_FLAGS & set(sys.argv[1 + len(words) :]):
         return words, {}
-    from pe_ros import node, parameters
+    from pe_ros import parameters
 
-    given = command.make_context(None, list(words), resilient_parsing=True).params
-    setting = parameters.settings_of(command).get("robot")
-    robot = given.get(setting.name or "") if setting else "pe"
-    robot = robot if isinstance(robot, str) else next(iter(robot or ()), "")
-    return parameters.apply(node.given_parameters(name, f"/{robot}"), command, words)
+    return parameters.apply(command, name, words)
 
 
 def _await_signal() -> None:

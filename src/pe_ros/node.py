@@ -7,33 +7,30 @@ from contextlib import contextmanager
 from typing import Any
 
 import click
-import rclpy
 from rclpy.duration import Duration
 from rclpy.exceptions import InvalidNamespaceException
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.parameter import Parameter
-from rclpy.signals import SignalHandlerOptions
 
 from pe_core.errors import PeError
 from pe_ros import parameters
 from pe_ros.lifetime import AS_NODE, raise_if_stopping
-from pe_ros.middleware import ensure_profile
+from pe_ros.middleware import running_ros
 
 _SLICE_S = 0.05
 _FLUSH_S = 0.2
 _LONGEST_COUNTED_S = 0.5
-_ROS_PARAMETERS = ("use_sim_time", "start_type_description_service")
 
 
 class PeNode(Node):
     """A node that polls its rarely used services, as each one that the executor waits on slows every spin."""
 
-    def __init__(self, name: str, namespace: str, **options: Any) -> None:
+    def __init__(self, name: str, namespace: str, *, has_parameters: bool = False) -> None:
         self._polled: list[Any] = []
         self._poll_due_s = 0.0
         off = [Parameter("start_type_description_service", value=False)]
-        options = {"start_parameter_services": False, "parameter_overrides": off} | options
+        options = {"start_parameter_services": has_parameters, "parameter_overrides": off}
         try:
             super().__init__(name, namespace=namespace, enable_rosout=False, **options)
         except InvalidNamespaceException:
@@ -62,22 +59,13 @@ class PeNode(Node):
                     service.send_response(service.callback(request, service.srv_type.Response()), header)
 
 
-def given_parameters(name: str, namespace: str) -> dict[str, Any]:
-    """What `--ros-args` gives a node of this name, as ROS itself reads it."""
-    with _ros():
-        node = PeNode(name, namespace, automatically_declare_parameters_from_overrides=True)
-        values = {key: each.value for key, each in node.get_parameters_by_prefix("").items()}
-        node.destroy_node()
-    return {key: value for key, value in values.items() if key not in _ROS_PARAMETERS}
-
-
 @contextmanager
 def open_node(name: str, namespace: str) -> Iterator[PeNode]:
     """Start ROS, with a node for `spin_until`. Under `run_node`, the command's options are its parameters."""
     context = click.get_current_context(silent=True)
     context = context if context and context.obj is AS_NODE else None
-    with _ros():
-        node = PeNode(name, namespace, start_parameter_services=bool(context))
+    with running_ros():
+        node = PeNode(name, namespace, has_parameters=bool(context))
         if context:
             parameters.declare(node, context)
         executor = SingleThreadedExecutor()
@@ -88,19 +76,6 @@ def open_node(name: str, namespace: str) -> Iterator[PeNode]:
         finally:
             executor.shutdown()
             node.destroy_node()
-
-
-@contextmanager
-def _ros() -> Iterator[None]:
-    ensure_profile()
-    try:
-        rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
-    except (RuntimeError, ValueError) as error:
-        raise PeError(f"ROS cannot start: {error}") from None
-    try:
-        yield
-    finally:
-        rclpy.shutdown()
 
 
 def _flush(node: Node) -> None:

@@ -5,9 +5,13 @@ from typing import Any
 
 import click
 from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
+from rclpy.exceptions import InvalidNamespaceException
 from rclpy.node import Node
 from rclpy.parameter import Parameter
 
+from pe_ros.middleware import running_ros
+
+_OF_RCLPY = ("use_sim_time", "start_type_description_service")
 _SETTABLE = ("rate",)
 """While the node runs."""
 
@@ -57,11 +61,14 @@ def declare(node: Node, context: click.Context) -> None:
     node.add_on_set_parameters_callback(check)
 
 
-def apply(
-    values: dict[str, Any], command: click.Command, words: list[str]
-) -> tuple[list[str], dict[str, Any]]:
-    """The command line, in which these parameters override the options, and defaults for its arguments."""
-    settings, words, defaults = settings_of(command), list(words), {}
+def apply(command: click.Command, node: str, words: list[str]) -> tuple[list[str], dict[str, Any]]:
+    """The command line, with its options overridden by `--ros-args`, and defaults for its arguments."""
+    settings, defaults = settings_of(command), dict[str, Any]()
+    typed = command.make_context(None, list(words), resilient_parsing=True).params
+    robot = typed.get(settings["robot"].name or "") if "robot" in settings else "pe"
+    values = _given(
+        node, robot if isinstance(robot, str) else robot[0] if isinstance(robot, tuple) and robot else ""
+    )
     if unknown := sorted(values.keys() - settings.keys()):
         click.echo(f"Ignoring {', '.join(unknown)}. This node's parameters: {', '.join(settings)}.", err=True)
     for name, setting in settings.items():
@@ -74,6 +81,18 @@ def apply(
         else:
             words += [f"{setting.opts[0]}={each}" for each in (value if isinstance(value, list) else [value])]
     return words, defaults
+
+
+def _given(name: str, namespace: str) -> dict[str, Any]:
+    """What a node of this name is given, as ROS itself reads it."""
+    with running_ros():
+        try:
+            node = Node(name, namespace=f"/{namespace}", automatically_declare_parameters_from_overrides=True)
+        except InvalidNamespaceException:
+            return {}  # and the command refuses that robot
+        values = {key: each.value for key, each in node.get_parameters_by_prefix("").items()}
+        node.destroy_node()
+    return {key: value for key, value in values.items() if key not in _OF_RCLPY}
 
 
 def _plain(value: Any) -> Any:
