@@ -11,18 +11,16 @@ robots:
     profile: turtlebot3_burger
     pose_source: amcl
     start: {x: -0.5, y: -0.2, yaw_deg: 90}
-    policy: corner
 
   - name: butch
     team: pursuer
     profile: turtlebot3_burger
     pose_source: amcl
     start: {x: 0.8, y: 0.4, yaw_deg: 0}
-    policy: corner
 
   - name: jerry
     team: evader
     profile: turtlebot3_burger
     pose_source: amcl
     start: {x: 3.4, y: 3.4, yaw_deg: 180}
-    policy: flee  # or `manual`, to drive it yourself on /jerry/cmd_vel_raw
+    # policy: manual  # to drive it yourself on /jerry/cmd_vel_raw
