@@ -215,3 +215,10 @@ def test_a_large_chart_is_kept_on_disk(tmp_path, monkeypatch):
     made = survey.chart_of(floor, 0.19, 2.0)
     monkeypatch.setattr(survey, "_survey", None)
     assert all(map(np.array_equal, made, survey.chart_of(floor, 0.19, 2.0)))
+
+
+def test_a_pursuer_goes_round_a_leg_that_it_can_see_past_but_not_drive_past(tmp_path):
+    free = np.ones((80, 80), bool)
+    free[40:42, 40:42] = False
+    game = load_game("seek", map=save(tmp_path, free), pursuers=1, **marks((11.86, 21.93), (12.36, 21.98)))
+    assert pe_core.evaluate(game.replace(time_limit_s=20), "nearest", "still", episodes=4)["failures"] == 0

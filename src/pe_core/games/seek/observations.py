@@ -26,7 +26,16 @@ from pe_core.games.seek.state import (
 )
 from pe_core.geometry import FAR, clip, distance, length, next_nearest, unit
 from pe_core.kernel import kernel
-from pe_core.maps.chart import SPACING, Chart, clearance, is_clear, path_length, place_of, position
+from pe_core.maps.chart import (
+    SPACING,
+    Chart,
+    clearance,
+    is_clear,
+    nearest_solid,
+    path_length,
+    place_of,
+    position,
+)
 from pe_core.sensing import belief
 from pe_core.state import UNSEEN, Array, Bodies
 from pe_core.terms import Layout, feature_block, numbered
@@ -198,9 +207,13 @@ class SeekObservations(SeekSensing):
             apart = distance(own, prey) - own.slack - prey.slack
             if prey.age_s < FRESH_S and not prey.caught and apart < least:
                 x, y = unit(prey.x - own.x, prey.y - own.y)
-                drive = max(apart - self.capture_distance, 0.0)
-                if self.sees(chart, own, prey, FAR) and is_clear(
-                    chart, (own.x, own.y), (own.x + drive * x, own.y + drive * y), own.radius
+                drive = max(apart - self.capture_distance, 0.0) + SPACING / 4
+                end = own.x + drive * x, own.y + drive * y
+                passable = nearest_solid(chart, end[0], end[1], self.room)[0] > own.radius + self.margin
+                if (
+                    passable
+                    and self.sees(chart, own, prey, FAR)
+                    and is_clear(chart, (own.x, own.y), end, own.radius)
                 ):
                     least, mind.target = apart, evader
         if least < CHARGE_RANGE:
