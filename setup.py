@@ -34,6 +34,7 @@ setup(
         "filelock>=3.13",
         "gymnasium>=1.0",
         "jinja2>=3.1",
+        "joblib>=1.3",
         "lz4>=4.0",
         "matplotlib>=3.6",
         "mcap>=1.6",

@@ -8,6 +8,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+import llvmlite.binding as llvm
 import numba
 from numba.core import serialize
 from numba.core.compiler import CompileResult
@@ -18,6 +19,9 @@ from pe_core.jit.snapshot import Snapshot
 
 # Kernels allocate nothing, so reference counting, which would cost more than the rules, is off.
 OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "forceinline": True}
+
+if llvm.llvm_version_info >= (22,):  # its search for CRCs in a loop takes minutes on some unrolled rules
+    llvm.set_option("pe", "--disable-loop-idiom-hashrecognize")
 
 _loaded: dict[str, CompileResult] = {}
 
