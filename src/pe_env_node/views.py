@@ -40,7 +40,7 @@ class Views:
         self._markers = topics.MARKERS.publisher(node)
         self._by_body = _body_markers(game)
         self._sights = [
-            (robot, reach, marker(f"{name}/sight", Marker.TRIANGLE_LIST, colour, (1.0, 1.0, 1.0), 0.15))
+            (robot, reach, marker(f"{name}/sight", Marker.LINE_STRIP, colour, (_LINE_WIDTH, 0.0, 0.0), 0.4))
             for robot, (name, colour) in enumerate(zip(game.robot_names, body_colours(game), strict=False))
             if (reach := game.sight_range(robot))
         ]
@@ -48,7 +48,7 @@ class Views:
             marker(name, Marker.LINE_STRIP, colour, (_LINE_WIDTH / 2, 0.0, 0.0))
             for name, colour in zip(game.robot_names, body_colours(game), strict=False)
         ]
-        self._scene = [*(each for own in self._by_body for each in own), *(fan for *_, fan in self._sights)]
+        self._scene = [*(each for own in self._by_body for each in own), *(rim for *_, rim in self._sights)]
         self._floor, self._walls_due_s = game.floor(0), 0.0
         self._walls: Marker | None = None
         if not self._floor:
@@ -83,8 +83,9 @@ class Views:
         """Fill in what each robot sees. Returns the map's walls now and then, as they have many points."""
         if not self._floor:
             return []
-        for robot, reach, fan in self._sights:
-            _fill_sight(fan, self._floor, bodies[robot], reach)
+        for robot, reach, rim in self._sights:
+            ends = points(sight_outline(self._floor, bodies[robot].x, bodies[robot].y, reach))
+            rim.points = [*ends, ends[0]]
         if time.monotonic() < self._walls_due_s:
             return []
         self._walls = self._walls or _walls(outlines(self._floor))
@@ -141,8 +142,3 @@ def _extend(trail: Marker, body: Body) -> None:
         or math.hypot(trail.points[-1].x - here.x, trail.points[-1].y - here.y) > body.radius / 2
     ):
         trail.points = [*(trail.points or [here])[-_TRAIL_POINTS:], here]
-
-
-def _fill_sight(fan: Marker, floor: Floor, body: Body, reach: float) -> None:
-    centre, *rim = points(np.vstack([(body.x, body.y), sight_outline(floor, body.x, body.y, reach)]), 0.005)
-    fan.points = [corner for k in range(len(rim)) for corner in (centre, rim[k - 1], rim[k])]

@@ -20,6 +20,6 @@ def marker(
     return made
 
 
-def points(places: Array, z: float = 0.0) -> list[Point]:
+def points(places: Array) -> list[Point]:
     """From (places, 2)."""
-    return [Point(x=x, y=y, z=z) for x, y in places.tolist()]
+    return [Point(x=x, y=y) for x, y in places.tolist()]

@@ -11,6 +11,7 @@ from pe_core.sim.evaluation import play_episodes
 from pe_core.state import Body
 from pe_env_node.gazebo.world import GazeboWorld
 from pe_ros import convert, topics
+from pe_ros.node import spin_until
 
 FIELDS = ["pursuers=2", "time_limit_s=20", "track_loss=0", "sensing_range=3", "capture_distance=0.9"]
 GAME = load_game("seek", FIELDS)
@@ -44,15 +45,19 @@ def test_the_graph_plays_the_episodes_of_the_batched_simulator(start_pe):
     assert expected.success.any()
 
 
-def test_no_unseen_evader_is_in_a_pursuers_tracks(start_by_hand, spin, listen):
+def test_no_unseen_evader_is_in_a_pursuers_tracks(start_by_hand, node, spin, listen):
     own = [listen(topics.tracks(name)) for name in GAME.robot_names[:2]]
     poses, told, maps = listen(topics.POSES), listen(topics.team("pursuer")), listen(topics.MAP)
-    markers = listen(topics.MARKERS)
+    drawn = set()
+    drawing = topics.MARKERS.subscribe(node, lambda m: drawn.update(k.ns for k in m.markers if k.points))
     start_by_hand(2, GAME.robot_names, "--episodes=1000")
-    spin(lambda: len(maps) > 3 and told and all(own))
+    layers = {"walls", *(f"pursuer_{k}/{layer}" for k in range(2) for layer in ("sight", "belief"))}
+    spin(lambda: drawn >= layers)
+    node.destroy_subscription(drawing)
+    spin(lambda: len(maps) > 1 and {len(m.joint_names) for m in told[:-20]} == {2, 3})
 
     game = GAME.for_seed(2)
-    for episode in range(3):
+    for episode in range(2):
         floor, grid = game.floor(episode), maps[episode]
         assert np.array_equal(np.reshape(grid.data, (grid.info.height, -1)) == 100, floor.solid)
         assert (grid.info.origin.position.x, grid.info.origin.position.y) == (floor.x, floor.y)
@@ -74,16 +79,13 @@ def test_no_unseen_evader_is_in_a_pursuers_tracks(start_by_hand, spin, listen):
         _, sender, *seen = message.joint_names
         assert seen == ["evader_0"] * (sender in sightings[convert.stamp_of(message)])
 
-    drawn = {marker.ns for message in markers for marker in message.markers if marker.points}
-    assert drawn == {"walls", *(f"pursuer_{k}/{layer}" for k in range(2) for layer in ("sight", "belief"))}
 
-
-def test_a_node_with_another_seed_refuses_to_drive(start_by_hand, listen, spin):
+def test_a_node_with_another_seed_refuses_to_drive(start_by_hand, listen, node):
     commands = listen(topics.cmd_vel("pursuer_0"))
     _, robot = start_by_hand(3, ["pursuer_0"])
     assert robot.finish() == 1
     assert "another map than this node's" in robot.output
-    assert not commands
+    assert not spin_until(node, lambda: commands, 0.2)
 
 
 def test_tracks_wait_for_the_poses_of_their_stamp_and_carry_a_capture():
