@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pe_bringup.process import OnExit, Process
-from pe_bringup.table import WINDOW, flags, recorder
+from pe_bringup.table import flags, recorder, window
 from pe_deploy.fleet import Fleet
 from pe_deploy.spec import Robot
 
@@ -83,4 +83,4 @@ def on_station(settings: DeploySettings, fleet: Fleet, report_file: Path) -> lis
             shown=settings.gui,
         )
         processes.append(Process("rehearsal", *_MOCK_HARDWARE, [path, *real, *stage]))
-    return processes + [WINDOW] * settings.gui
+    return processes + [window(fleet.game)] * settings.gui

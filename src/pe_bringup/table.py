@@ -6,7 +6,6 @@ from pe_bringup.process import OnExit, Process
 from pe_bringup.run_settings import RunSettings
 from pe_core.game import Game
 
-WINDOW = Process("gazebo_window", "pe_env_node.gazebo.gui", "gui_node")
 PICTURED_EPISODES = 6
 REFEREE_EXTRA_PATIENCE_S = 2.0
 """The robots wait longer for the referee than it does for them, since Gazebo takes this long to start."""
@@ -40,7 +39,7 @@ def simulation(settings: RunSettings, game: Game, game_file: Path, report_file: 
     if settings.record:
         processes.append(recorder(game_file, settings.record, "--lock-step", *external))
     if settings.gui:
-        processes.append(WINDOW)
+        processes.append(window(game))
     return processes
 
 
@@ -48,6 +47,12 @@ def recorder(game_file: Path, folder: Path, *options: str) -> Process:
     """Writes the bag. If it ends, so does the run, which would otherwise go unrecorded."""
     arguments = [str(game_file), str(folder.absolute()), *options]
     return Process("recorder", "pe_analysis.recorder", "recorder_node", arguments)
+
+
+def window(game: Game) -> Process:
+    """Gazebo's, with the whole of a map in view."""
+    span = max(floor.solid.shape) * floor.resolution if (floor := game.floor(0)) else None
+    return Process("gazebo_window", "pe_env_node.gazebo.gui", "gui_node", flags(span=span))
 
 
 def flags(**values: object) -> list[str]:

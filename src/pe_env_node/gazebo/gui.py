@@ -7,9 +7,12 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from string import Template
+from tempfile import NamedTemporaryFile
 
 import click
 
+from pe_ros import options
 from pe_ros.lifetime import raise_if_stopping, run_node
 
 _POLL_S = 0.1
@@ -51,11 +54,18 @@ def _environment() -> dict[str, str]:
 
 
 @click.command()
-def command() -> None:
+@click.option("--span", type=options.Number(0.1, 1e4), default=4.0, help="The width of floor in view (m).")
+def command(span: float) -> None:
     """Show the running simulation until the window is closed."""
     from pe_env_node.gazebo.templates import worlds_folder
 
-    arguments = [find_gz(), "sim", "-g", "--gui-config", str(worlds_folder() / "gui.config")]
+    config = Template((worlds_folder() / "gui.config").read_text()).substitute(y=-0.6 * span, z=0.8 * span)
+    with NamedTemporaryFile("w", prefix="pe-", suffix=".config") as file:
+        print(config, file=file, flush=True)
+        _show([find_gz(), "sim", "-g", "--gui-config", file.name])
+
+
+def _show(arguments: list[str]) -> None:
     window = subprocess.Popen(arguments, env=_environment(), start_new_session=True)
     try:
         while window.poll() is None:
