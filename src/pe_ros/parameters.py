@@ -87,7 +87,12 @@ def _given(name: str, namespace: str) -> dict[str, Any]:
     """What a node of this name is given, as ROS itself reads it."""
     with running_ros():
         try:
-            node = Node(name, namespace=f"/{namespace}", automatically_declare_parameters_from_overrides=True)
+            node = Node(
+                name,
+                namespace=f"/{namespace}",
+                automatically_declare_parameters_from_overrides=True,
+                start_parameter_services=False,  # or a call meant for the real node could end here
+            )
         except InvalidNamespaceException:
             return {}  # and the command refuses that robot
         values = {key: each.value for key, each in node.get_parameters_by_prefix("").items()}
