@@ -13,8 +13,7 @@ from pe_env_node.gazebo.world import GazeboWorld
 from pe_ros import convert, topics
 from pe_ros.node import spin_until
 
-FIELDS = ["pursuers=2", "time_limit_s=20", "track_loss=0", "sensing_range=3", "capture_distance=0.9"]
-GAME = load_game("seek", FIELDS)
+GAME = load_game("seek", ["pursuers=2", "time_limit_s=2", "track_loss=0", "sensing_range=8"])
 PLAYERS = {"pursuer": "divide", "evader": "still"}
 
 
@@ -34,7 +33,8 @@ def start_by_hand(start_module, tmp_path):
 
 
 def test_the_graph_plays_the_episodes_of_the_batched_simulator(start_pe):
-    fields = [*FIELDS, "evaders=2", "vary=true", "message_loss=0.3", "time_limit_s=50"]
+    fields = ["pursuers=2", "evaders=2", "sensing_range=3", "capture_distance=0.9", "time_limit_s=50"]
+    fields += ["track_loss=0", "vary=true", "message_loss=0.3"]
     arguments = ["--policy=divide", "--opponent=still", "--episodes=2", "--seed=2", "--json"]
     run = start_pe("run", "seek", "--sim=builtin", *arguments, *(f"--set={field}" for field in fields))
     game = load_game("seek", fields)
@@ -54,7 +54,7 @@ def test_no_unseen_evader_is_in_a_pursuers_tracks(start_by_hand, node, spin, lis
     layers = {"walls", *(f"pursuer_{k}/{layer}" for k in range(2) for layer in ("sight", "belief"))}
     spin(lambda: drawn >= layers)
     node.destroy_subscription(drawing)
-    spin(lambda: len(maps) > 1 and {len(m.joint_names) for m in told[:-20]} == {2, 3})
+    spin(lambda: len(maps) > 1 and told and len({"evader_0" in m.joint_names for m in own[0][:-10]}) == 2)
 
     game = GAME.for_seed(2)
     for episode in range(2):
