@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import torch
 
+import pe_core
 from pe_trainer.algorithms.adam import Adam
 from pe_trainer.algorithms.learner import Feedback
 from pe_trainer.algorithms.off_policy import Batch
@@ -119,6 +120,33 @@ def test_the_true_state_reaches_a_privileged_critic_and_never_the_actor(plan_of,
     blind[..., -actor.size :] = 0.0
     assert torch.equal(actor(blind), actor(frame.inputs))
     assert not torch.equal(learner.algorithm.critic(blind), learner.algorithm.critic(frame.inputs))
+
+
+def test_the_expert_acts_on_the_true_state_and_the_actor_learns_to_follow(plan_of, learner_of):
+    game, settings = (
+        "pursuit sensing_range=1.5",
+        {"envs": 32, "rollout_steps": 256, "batch": 64, "actor": "gru"},
+    )
+    learner, collector = learner_of(game, **settings), Collector(plan_of(game, **settings))
+    actor, expert = learner.actor, learner.algorithm.expert
+    feedback, _ = collector.collect(learner, 0.0)
+    inputs = learner.frame(feedback).next_inputs
+    shown = expert(inputs)
+    assert shown.numpy() == pytest.approx(
+        pe_core.load_policy("pursuit").act(feedback.next_obs[:, 1]), abs=1e-4
+    )
+    before = (actor.squash(actor(inputs)) - shown).square().mean()
+    for _ in range(160):
+        learner.learn(collector.collect(learner, 0.0)[0], 0.0)
+    assert (actor.squash(actor(inputs)) - shown).square().mean() < 0.75 * before
+
+
+@pytest.mark.parametrize(
+    ("given", "cause"), [({"expert": "pure"}, "no memory"), ({"lens": "none"}, "lens=sight")]
+)
+def test_an_expert_that_cannot_be_followed_is_refused(learner_of, given, cause):
+    with pytest.raises(pe_core.PeError, match=cause):
+        learner_of("tag", **{"expert": "learned", "privileged": True} | given)
 
 
 @pytest.mark.parametrize("game", ["tag", "formation"])

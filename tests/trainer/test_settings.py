@@ -31,6 +31,32 @@ def test_a_recipe_replaces_no_field_that_was_given_though_it_equals_the_default(
         assert (game.distance_weight, game.match_weight) == (0.4, 2.0)
 
 
+@pytest.mark.parametrize(
+    ("fields", "given", "expert"),
+    [
+        ("sensing_range=1.5", {}, "learned"),
+        ("sensing_range=1.5", {"actor": "gru"}, "learned"),
+        ("", {}, None),
+        ("sensing_range=1.5 pursuer_speed=0.1", {}, None),
+        *(
+            ("sensing_range=1.5", {key: value}, None)
+            for key, value in {
+                "imitation_steps": 0,
+                "teacher": "pure",
+                "expert": "null",
+                "lens": "none",
+            }.items()
+        ),
+        ("sensing_range=1.5", {"privileged": False}, None),
+        ("sensing_range=1.5", {"TEAM": "evader"}, None),
+        ("sensing_range=1.5", {"INIT": "learned"}, None),
+        ("sensing_range=1.5", {"algo": "mappo", "SOURCE": "topics"}, None),
+    ],
+)
+def test_a_short_sighted_team_has_an_expert_unless_that_is_ruled_out(plan_of, fields, given, expert):
+    assert plan_of(f"pursuit {fields}", **given).settings.expert == expert
+
+
 def test_no_recipe_changes_the_rewards_that_a_bag_was_paid():
     assert make_plan("shadow", from_bags=True).game.distance_weight == 0.4
 
@@ -52,6 +78,7 @@ def test_no_recipe_changes_the_rewards_that_a_bag_was_paid():
         ("tag", {"actor": "lstm"}, "mlp, gru, attention, module:Class"),
         ("tag", {"algo": "json:JSONDecoder"}, "not a subclass"),
         ("tag", {"critic": "pooled", "shared": False}, "algo.shared"),
+        ("tag", {"expert": "learned"}, "algo.privileged"),
     ],
 )
 def test_a_setting_that_cannot_hold_is_refused(plan_of, game, settings, cause):

@@ -1,15 +1,47 @@
-"""The stage before reinforcement learning: cloning a script's behaviour, with DAgger."""
+"""Imitation, with DAgger: of a script before reinforcement learning, or of an expert during it."""
 
 from typing import Any
 
 import torch
 from torch import Tensor
 
+from pe_core.errors import PeError
+from pe_core.policies.players import load_player
+from pe_core.policies.policy import Policy
 from pe_trainer.algorithms.adam import Adam
 from pe_trainer.algorithms.base import Algorithm
+from pe_trainer.models.actors import MODELS
 from pe_trainer.storage.returns import Samples
 
 ROUNDS, EPOCHS, BATCH, RATE, HUBER = 3, 6, 256, 5e-3, 0.1
+
+
+def cloning_loss(algorithm: Algorithm, raw: Tensor, shown: Tensor, huber: float) -> Tensor:
+    """How far the actor's raw outputs are from those `shown`. Errors beyond `huber` count linearly."""
+    if algorithm.actor.space.choices:
+        return -algorithm.log_prob(raw, shown, algorithm.settings.exploration).mean()
+    return torch.nn.functional.smooth_l1_loss(algorithm.actor.squash(raw), shown, beta=huber)
+
+
+class Expert:
+    """A frozen policy that is shown the true state, and says what it would have done in the actor's place."""
+
+    def __init__(self, algorithm: Algorithm, name: str) -> None:
+        policy, lens = load_player(algorithm.game, algorithm.team, name), algorithm.settings.lens
+        if not isinstance(policy, Policy) or policy.network.state_size or not policy.network.settings:
+            raise PeError(f"algo.expert must be a policy of a built-in actor with no memory, not '{name}'.")
+        if policy.lens != lens:
+            raise PeError(f"The expert '{name}' needs algo.lens={policy.lens}, not {lens}.")
+        self._actor, self._model = (
+            algorithm.actor,
+            MODELS[policy.architecture].of(policy).to(algorithm.device),
+        )
+
+    @torch.no_grad()
+    def __call__(self, inputs: Tensor) -> Tensor:
+        """Its actions, as the outputs that the actor would have to give for these inputs."""
+        model, true = self._model, inputs[..., -self._actor.size :]
+        return self._actor.to_outputs(model.to_action(model.squash(model(true)), true), inputs)
 
 
 class Imitation:
@@ -53,12 +85,8 @@ class Imitation:
         algorithm.graphs.forget()
 
     def _clone(self, inputs: Tensor, outputs: Tensor, optimiser: Adam) -> None:
-        actor = self._algorithm.actor
-        raw = actor.reactive(inputs)
-        if actor.space.choices:
-            error = -(outputs * (raw / self._settings.exploration).log_softmax(-1)).sum(-1).mean()
-        else:
-            error = torch.nn.functional.smooth_l1_loss(actor.squash(raw), outputs, beta=HUBER)
+        raw = self._algorithm.actor.reactive(inputs)
+        error = cloning_loss(self._algorithm, raw, outputs, HUBER)
         optimiser.minimise(error + self._settings.saturation * raw.square().mean())
 
     def state_dict(self) -> dict[str, Any]:

@@ -6,10 +6,13 @@ import torch
 from torch import Tensor, nn
 
 from pe_trainer.algorithms.base import LOG_ROOT_TAU, Algorithm
+from pe_trainer.algorithms.imitation import Expert, cloning_loss
 from pe_trainer.algorithms.settings import PpoSettings
 from pe_trainer.storage.returns import Frame, advantages
 
 LOG_NOISE_RANGE = (math.log(1e-4), math.log(9.9))
+EXPERT_HUBER = 0.5
+"""Wide, so that an actor that cannot see what the expert does takes the mean of what it may be doing."""
 
 
 class Ppo(Algorithm):
@@ -28,6 +31,7 @@ class Ppo(Algorithm):
         self.actor_optimiser = self.optimiser(self.actor, settings.actor_lr)
         self.critic_optimiser = self.optimiser(self.critic, settings.critic_lr)
         self.noise_optimiser = self.optimiser(self.log_noise, settings.noise_lr)
+        self.expert = Expert(self, settings.expert) if settings.expert else None
 
     @property
     def exploration(self) -> float:
@@ -49,10 +53,11 @@ class Ppo(Algorithm):
             return {}
         rollout = self.rollout.stacked()
         self.rollout.clear()
-        parts = [
-            part.unflatten(0, (-1, sequence)).transpose(1, 2).flatten(0, 1)  # (sequences, time, ...)
-            for part in (rollout.inputs, rollout.outputs, rollout.follows, *self._targets(rollout))
-        ]
+        parts = [*self._targets(rollout), rollout.inputs, rollout.outputs, rollout.follows]
+        if self.expert:
+            parts.append(self.expert(rollout.inputs.flatten(0, 1)).view_as(rollout.outputs))
+        # (sequences, time, ...)
+        parts = [part.unflatten(0, (-1, sequence)).transpose(1, 2).flatten(0, 1) for part in parts]
         logged: dict[str, Tensor] = {}
         for _ in range(round(self.pace * settings.epochs) or 1):
             epoch = []
@@ -73,7 +78,7 @@ class Ppo(Algorithm):
 
     @torch.no_grad()
     def _targets(self, rollout: Frame) -> tuple[Tensor, ...]:
-        """The old log-probabilities, the normalised advantages, the critic's inputs and its returns."""
+        """The critic's inputs and its returns, the old log-probabilities and the normalised advantages."""
         (seen,) = self.in_team_order(rollout.inputs.flatten(0, 1))
         value, breaks = self.value(seen).reshape(rollout.reward.shape), ~rollout.follows
         next_value, breaks[-1] = value.roll(-1, 0), True
@@ -81,11 +86,11 @@ class Ppo(Algorithm):
         advantage = advantages(rollout, value, next_value, self.settings.gae_lambda)
         normalised = (advantage - advantage.mean()) / (advantage.std(correction=0) + 1e-8)
         assert rollout.log_prob is not None
-        return rollout.log_prob, normalised, seen.view_as(rollout.inputs), advantage + value
+        return seen.view_as(rollout.inputs), advantage + value, rollout.log_prob, normalised
 
     def update(self, *minibatch: Tensor) -> dict[str, Tensor]:
         """One step for the critic and, after its warm-up, one for the actor."""
-        *played, seen, returns = minibatch
+        seen, returns, *played = minibatch
         logged = {"critic_loss": self.graphs(self._fit_critic, seen.flatten(0, 1), returns.flatten(0, 1))}
         self.updates += 1
         if self.updates > self.settings.critic_lead:
@@ -108,10 +113,9 @@ class Ppo(Algorithm):
     def _fit_critic(self, seen: Tensor, returns: Tensor) -> Tensor:
         return self.critic_optimiser.minimise((self.value(seen) - returns).square().mean())
 
-    def _fit_actor(
-        self, inputs: Tensor, outputs: Tensor, follows: Tensor, old_log_prob: Tensor, advantage: Tensor
-    ) -> dict[str, Tensor]:
+    def _fit_actor(self, *played: Tensor) -> dict[str, Tensor]:
         """Tensors are (time, sequences, agents, ...)."""
+        old_log_prob, advantage, inputs, outputs, follows, *shown = played
         settings, raw = self.settings, self.actor.unroll(inputs, follows)
         scale = (
             settings.exploration if self.actor.space.choices else self.log_noise.clamp(*LOG_NOISE_RANGE).exp()
@@ -120,6 +124,8 @@ class Ppo(Algorithm):
         loss = settings.saturation * raw.square().mean() - self.surrogate(log_ratio, advantage).mean()
         if settings.entropy_bonus:
             loss = loss - settings.entropy_bonus * self._entropy(raw)
+        if shown:
+            loss = loss + settings.expert_weight * cloning_loss(self, raw, *shown, EXPERT_HUBER)
         log_ratio = log_ratio.detach()
         return {
             "actor_loss": self.actor_optimiser.minimise(loss, self.noise_optimiser),

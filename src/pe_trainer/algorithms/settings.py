@@ -127,6 +127,16 @@ class PpoSettings(Settings):
     )
     noise_lr: float = Field(1e-3, ge=0, le=1, description="Adam's rate for the log of the noise; 0 fixes it.")
     entropy_bonus: float = Field(0.0, ge=0, le=10, description="The weight of the policy's entropy.")
+    expert: str | None = Field(
+        None, description="A POLICY that is shown the true state, and whose actions the actor is drawn to."
+    )
+    expert_weight: float = Field(60.0, ge=0, le=1e4, description="How strongly, beside PPO's objective.")
+
+    @model_validator(mode="after")
+    def _shows_the_expert_the_truth(self) -> "PpoSettings":
+        if self.expert and not self.privileged:
+            raise PeError("algo.expert acts on the true state, so it needs algo.privileged=true.")
+        return self
 
 
 class RolePpoSettings(PpoSettings):

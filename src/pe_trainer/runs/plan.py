@@ -163,7 +163,7 @@ def _rival(plan: Plan, changes: dict[str, Any]) -> Settings | None:
             {"device": settings.device} if "device" in changes else {},
         )
     limits = limits_of(game, other, game_settings(game, other)["teacher"], live=False)
-    shared = {key: value for key, value in changes.items() if key not in {"teacher", *limits}}
+    shared = {key: value for key, value in changes.items() if key not in {"teacher", "expert", *limits}}
     return resolve(plan.algo, plan.preset, game, other, shared, fine_tuning=bool(plan.init))
 
 

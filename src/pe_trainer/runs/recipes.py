@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from pe_core.game import Game
+from pe_core.policies.players import LEARNED
 from pe_trainer.algorithms.settings import (
     CO_TRAINED,
     ActorCriticSettings,
@@ -81,6 +82,8 @@ class Recipe:
     """The first team's opponents. They are named, so the other team cannot use them."""
     live: Layer = field(default_factory=dict)
     """Further settings for when transitions come from topics."""
+    short_sighted: Layer = field(default_factory=dict)
+    """Further settings for the first team, when the game differs from its preset only in `sensing_range`."""
 
 
 _SCRIPTS_ONLY: Fields = {"pool": {"scripts": 1.0}}
@@ -97,6 +100,12 @@ _RECIPES = {
         live={
             ActorCriticSettings: {"actor_lr": 2e-4, "critic_lr": 1e-3, "tau": 0.005}
             | {"saturation": 0.01, "n_step": 6}
+        },
+        # A script that sees nothing only wanders. The shipped policy, shown the truth, knows where to go.
+        short_sighted={
+            PpoSettings: {"expert": LEARNED, "privileged": True, "imitation_steps": 0, "critic_lead": 0}
+            | {"actor_lr": 4e-3, "final_lr": 0.03, "batch": 512, "rollout_steps": 4096}
+            | {"memory": 32, "sequence": 8}
         },
     ),
     ("seek", "tuned"): Recipe(

@@ -6,7 +6,7 @@ from typing import Any
 from pe_core.config import Config
 from pe_core.errors import PeError, unknown
 from pe_core.game import Game
-from pe_core.policies.players import preset_of
+from pe_core.policies.players import LEARNED, preset_of
 from pe_core.policies.policy import Policy
 from pe_trainer.algorithms.registry import algorithms_for, settings_of, unmet_need
 from pe_trainer.algorithms.settings import PpoSettings, ReplaySettings, Settings
@@ -30,6 +30,7 @@ def resolve(
 ) -> Settings:
     """Weakest first: the preset, the game's recipe, the algorithm, a user's class, and what is `given`."""
     kind, own = settings_of(algo)
+    given = declared_by_user(kind) | dict(given)
     if need := unmet_need(algo, game, team, live=live):
         raise PeError(
             f"{algo} needs {need}, so it cannot train the {team} of '{game.name}' here."
@@ -39,6 +40,8 @@ def resolve(
     layers = [recipes.PRESETS[preset], recipe.settings]
     if preset == "tuned" and live:
         layers += [recipes.LIVE, recipe.live]
+    if recipe.short_sighted and not (live or fine_tuning) and _needs_an_expert(game, team, given):
+        layers.append(recipe.short_sighted)
     if preset == "tuned" and fine_tuning:
         layers.append(
             recipes.PPO_FINE_TUNING if issubclass(kind, PpoSettings) and not live else recipes.FINE_TUNING
@@ -50,7 +53,6 @@ def resolve(
         values["pool"] = recipe.pool
     if init:
         values |= {"imitation_steps": 0, "shared": init.network.copies == 1}
-    given = declared_by_user(kind) | dict(given)
     values |= own | given
     limits = limits_of(game, team, values.get("teacher"), live=live)
     limits |= _shape_of(init, algo, values) if init else {}
@@ -109,6 +111,21 @@ def declared_by_user(kind: type[Config]) -> Fields:
     names = {name for base in own for name in getattr(base, "__annotations__", {})}
     fields = [(name, field) for name, field in kind.model_fields.items() if not field.is_required()]
     return {name: field.get_default(call_default_factory=True) for name, field in fields if name in names}
+
+
+def _needs_an_expert(game: Game, team: str, given: Fields) -> bool:
+    """The shipped policy is an expert only at its own rules. A user's choice of what to imitate stands."""
+    chosen = given.keys() & {"teacher", "imitation_steps"} or not given.get("expert", LEARNED)
+    ruled_out = not given.get("privileged", True) or given.get("lens") == "none"
+    if (
+        chosen
+        or ruled_out
+        or team != game.check_team(None)
+        or type(preset := preset_of(game)) is not type(game)
+    ):
+        return False
+    changed = {key for key in type(game).model_fields if getattr(game, key) != getattr(preset, key)}
+    return changed - {"name"} == {"sensing_range"}
 
 
 def _shape_of(init: Policy, algo: str, values: Fields) -> Limits:
