@@ -75,7 +75,7 @@ def test_no_recipe_changes_the_rewards_that_a_bag_was_paid():
         ("tag", {"OPPONENT": "random", "pool": "{scripts: 1}"}, "no effect"),
         ("formation", {"OPPONENT": "structure"}, "no opponent"),
         ("escort", {"pool": "{scripts: 1}"}, "no opponent"),
-        ("tag", {"actor": "lstm"}, "mlp, gru, attention, module:Class"),
+        ("tag", {"actor": "lstm"}, "attention, moves, module:Class"),
         ("tag", {"algo": "json:JSONDecoder"}, "not a subclass"),
         ("tag", {"critic": "pooled", "shared": False}, "algo.shared"),
         ("tag", {"expert": "learned"}, "algo.privileged"),

@@ -18,20 +18,29 @@ MAX_EPISODES = 10_000_000
 ROBOTS_PER_BATCH = 2048
 
 
+def env_for(game: Game, episodes: int, seed: int) -> Env:
+    """A simulator of exactly episodes 0 to `episodes - 1` of the seed."""
+    if not 1 <= episodes <= MAX_EPISODES:
+        raise PeError(f"The number of episodes must be from 1 to {MAX_EPISODES}, not {episodes}.")
+    return Env(game, min(episodes, ROBOTS_PER_BATCH // game.robots), seed, episodes=episodes, reuse=True)
+
+
 def play_episodes(
     game: Game, players: Mapping[str, Player], episodes: int, seed: int, *, rival: bool = False
 ) -> Scores:
     """Play exactly episodes 0 to `episodes - 1` of the seed. Success is the first team's, or its rival's."""
-    if not 1 <= episodes <= MAX_EPISODES:
-        raise PeError(f"The number of episodes must be from 1 to {MAX_EPISODES}, not {episodes}.")
-    env = Env(game, min(episodes, ROBOTS_PER_BATCH // game.robots), seed, episodes=episodes, reuse=True)
-    actors = _seat(env, players)
+    return play_all(env_for(game, episodes, seed), players, rival=rival)
+
+
+def play_all(env: Env, players: Mapping[str, Player], *, rival: bool = False) -> Scores:
+    """As `play_episodes`, in a simulator from `env_for`, which may be used again and again."""
+    game, episodes, actors = env.game, env.episode_limit, _seat(env, players)
     measures = np.zeros((episodes, len(game.measures)))
     named = dict(zip(game.measures, measures.T, strict=True))
     scores = Scores(
         np.zeros(episodes, bool), np.zeros(episodes), np.zeros(episodes, int), named, has_fixed_start(game)
     )
-    obs, left = env.reset(), episodes
+    obs, left = env.reset(env.seed), episodes
     while left:
         step = env.step({team: actor.act(obs[team]) for team, actor in actors.items()})
         ended = step.terminated | step.truncated
@@ -63,9 +72,8 @@ def _seat(env: Env, players: Mapping[str, Player]) -> dict[str, Controller]:
     """Hand the scripts to the simulator, and return the other players."""
     actors = {}
     for team, player in players.items():
-        if isinstance(player, Script):
-            env.script(team, player.name)
-        else:
+        env.script(team, player.name if isinstance(player, Script) else None)
+        if not isinstance(player, Script):
             actors[team] = Controller(player, env.num_envs, range(len(env.game.teams[team])))
     return actors
 

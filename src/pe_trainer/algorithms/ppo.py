@@ -56,7 +56,7 @@ class Ppo(Algorithm):
         parts = [*self._targets(rollout), rollout.inputs, rollout.outputs, rollout.follows]
         if self.expert:
             parts.append(self.expert(rollout.inputs.flatten(0, 1)).view_as(rollout.outputs))
-        # (sequences, time, ...)
+        # Each row becomes a sequence of decisions.
         parts = [part.unflatten(0, (-1, sequence)).transpose(1, 2).flatten(0, 1) for part in parts]
         logged: dict[str, Tensor] = {}
         for _ in range(round(self.pace * settings.epochs) or 1):

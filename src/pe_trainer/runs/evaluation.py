@@ -2,13 +2,15 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from pe_core.policies.players import Player, ladder, load_player
 from pe_core.policies.policy import Policy
-from pe_core.sim.evaluation import score
+from pe_core.sim.env import Env
+from pe_core.sim.evaluation import env_for, play_all
 from pe_core.state import Array
 from pe_trainer.runs.plan import Plan
 
@@ -51,12 +53,18 @@ class Evaluator:
             names = [name for name in names if name == plan.opponent or name not in plan.settings.held_out]
             self._rungs = {name: load_player(game, other, name, opponent=True) for name in names}
 
+    @cached_property
+    def _env(self) -> Env:
+        return env_for(self._plan.game, self._plan.settings.review_episodes, EVALUATION_SEED)
+
     def __call__(self, policy: Policy, out_of_time: Callable[[], bool]) -> dict[str, float]:
         """The columns of the curves. The merit is the worst rate, with a little for haste or for lasting."""
-        game, team, episodes = self._plan.game, self._plan.team, self._plan.settings.review_episodes
+        game, team = self._plan.game, self._plan.team
         rates, times = {}, []
         for name, rung in (self._rungs or {"none": None}).items():
-            scores = score(game, team, _Timed(policy, out_of_time), rung, episodes, EVALUATION_SEED)
+            players: dict[Any, Player] = {game.other_team(team): rung} if rung else {}
+            players[team] = _Timed(policy, out_of_time)
+            scores = play_all(self._env, players, rival=team != game.check_team(None))
             rates[f"validation/{name}"] = float(scores.success.mean())
             times.append(scores.seconds.mean() / game.time_limit_s)
         worst, haste = min(rates.values()), -1.0 if team == game.check_team(None) else 1.0
