@@ -125,7 +125,7 @@ class Ppo(Algorithm):
         if settings.entropy_bonus:
             loss = loss - settings.entropy_bonus * self._entropy(raw)
         if shown:
-            loss = loss + settings.expert_weight * cloning_loss(self, raw, *shown, EXPERT_HUBER)
+            loss = loss + settings.expert_weight * cloning_loss(self, raw, shown[0], EXPERT_HUBER)
         log_ratio = log_ratio.detach()
         return {
             "actor_loss": self.actor_optimiser.minimise(loss, self.noise_optimiser),
