@@ -19,7 +19,7 @@ demo: setup
 	$(BIN)/pe run pursuit --sim $(SIM) --episodes 5 --picture runs/demo.gif $(ARGS)
 
 test: setup
-	$(BIN)/python -m pytest $(if $(HAS_GAZEBO),,-m "not gazebo") $(ARGS)
+	$(BIN)/python -m pytest -n 2 --dist loadgroup $(if $(HAS_GAZEBO),,-m "not gazebo") $(ARGS)
 
 lint: setup
 	$(BIN)/ruff check .

@@ -90,6 +90,7 @@ setup(
             "mypy==2.5.0",
             "playwright>=1.45",
             "pytest>=8",
+            "pytest-xdist>=3.5",
             "ruff==0.17.8",
         ],
     },

@@ -21,6 +21,14 @@ DEADLINE_S = 120
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """One worker runs all that uses ROS, in order, while the other takes the rest."""
+    for item in items:
+        if "domain" in item.fixturenames or item.path.parent.name in {"bag", "deploy", "ros"}:
+            item.add_marker(pytest.mark.xdist_group("ros"))
+
+
 class Program:
     """A process in a session of its own, whose output goes to files."""
 

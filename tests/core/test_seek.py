@@ -134,7 +134,7 @@ def test_all_evaders_must_be_caught_and_one_that_is_stays(two_rooms):
         assert np.array_equal(
             env.positions[(caught > 0) & ~ended[:, None]], before[(caught > 0) & ~ended[:, None]]
         )
-        earned += step.reward["pursuer"][:, 0]
+        earned += step.terms["pursuer"][:, 0, 0]
         assert (earned[step.success] == 2).all()
         earned[ended], won = 0, won + step.success.sum()
     assert won > 10

@@ -102,7 +102,7 @@ def test_it_plays_episodes_and_reports_them(launch):
     ("values", "expected"),
     [
         ({"epsiodes": 2}, "Choose from: .*episodes"),
-        ({"game": "persuit"}, "Choose from: pursuit, tag, tag-wide"),
+        ({"game": "persuit"}, "Choose from: pursuit, seek, tag"),
         ({"set": "pursuer=2"}, "Choose from: .*pursuers"),
         ({"sim": "gazbo"}, "'gazebo', 'builtin'"),
         ({"sim": "builtin", "policy": "tag.safetensors"}, "tag.safetensors, trained on 'tag'"),

@@ -55,10 +55,10 @@ def test_the_built_in_world_plays_the_episodes_of_the_batched_simulator(
 
 @pytest.mark.gazebo
 def test_a_gazebo_run_repeats_to_the_pixel_while_another_plays_beside_it(start_pe, tmp_path):
-    arguments = ("run", "pursuit", "--policy", "lead", "--opponent", "potential", "--episodes", 2, *PATIENT)
-    first = start_pe(*arguments, "--picture", "a.gif").result()
+    arguments = ("run", "pursuit", "--policy", "lead", "--opponent", "potential", *PATIENT)
+    first = start_pe(*arguments, "--episodes", 2, "--picture", "a.gif").result()
     other = start_pe(*arguments, "--episodes", 100_000, "--seed", 1, "--rate", 5)
-    second = start_pe(*arguments, "--picture", "b.gif").result()
+    second = start_pe(*arguments, "--episodes", 2, "--picture", "b.gif").result()
     other.wait_for("episode 0:")
     other.process.terminate()
     other.finish()

@@ -101,7 +101,8 @@ def test_tracks_wait_for_the_poses_of_their_stamp_and_carry_a_capture():
 
 
 @pytest.mark.gazebo
-def test_gazebo_has_each_maps_walls_and_none_of_the_last_ones(domain):
+def test_gazebo_has_each_maps_walls_and_none_of_the_last_ones(domain, monkeypatch):
+    monkeypatch.setenv("GZ_PARTITION", "walls")  # or an earlier test's server would take the requests
     world = GazeboWorld(GAME)
     for wall, corner in ((20, 0.0), (30, 5e4), (24, -3.0)):
         free = np.ones((40, 60), bool)
