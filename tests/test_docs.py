@@ -60,6 +60,7 @@ def test_the_python_page_runs():
 @pytest.mark.gazebo
 @pytest.mark.parametrize("name", ["README.md", "docs/tutorial.md"])
 def test_a_newcomer_can_follow(name, start_pe, tmp_path):
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
     for text in blocks(ROOT / name, "yaml", "python"):
         (tmp_path / text.split()[1]).write_text(text)
     for words in commands(ROOT / name):

@@ -64,7 +64,7 @@ def test_the_example_game_trains_and_runs_under_ros(start_pe, tmp_path):
 
 
 def test_choices_train_over_topics(start_pe, tmp_path):
-    settings = "warmup_steps=200 review_episodes=5 review_every=200 actor_lr=0.003 hidden=[32]"
+    settings = "warmup_steps=2000 review_episodes=5 review_every=200 actor_lr=0.003 hidden=[32]"
     small = [f"--set={field}" for field in ("agents=2", "obstacles=0", "width=4", "height=4")]
     small += ["--set=progress_reward=1", "--set=broken_reward=0"]
     words = ["run", "formation", "--sim=builtin", "--train=live", "--algo=double-dqn", "--episodes=100000"]
@@ -76,8 +76,8 @@ def test_choices_train_over_topics(start_pe, tmp_path):
         rows = read_curves(folder) if (folder / "curves.csv").exists() else []
         return [row["reward/progress"] / row["train/steps"] for row in rows if "train/steps" in row]
 
-    program.wait_until(lambda: progress() and progress()[-1] > 0.06)  # of the 0.2 m that a step can make
-    assert progress()[0] < 0.03
+    program.wait_until(lambda: sum(progress()[10:][-3:]) / 3 > 0.06)  # of the 0.2 m that a step can make
+    assert sum(progress()[:10]) / 10 < 0.03  # the warm-up; one row holds too few episodes to tell
     assert read_curves(folder)[-1]["updates"] > 100
     program.process.send_signal(signal.SIGINT)
     assert program.finish() == 130

@@ -195,10 +195,10 @@ def save_still(game: Game, episodes: Episodes, destination: Path) -> None:
     panels = [each for episode in played for each in [*_searching(game, episode), episode]]
     columns = min(len(panels), _COLUMNS + (len(panels) > len(played)))
     rows = math.ceil(len(panels) / columns)
-    figure = Figure(figsize=(columns * _PANEL_INCHES, rows * _PANEL_INCHES), layout="constrained")
+    figure = Figure(figsize=(columns * _PANEL_INCHES, rows * _PANEL_INCHES), layout="compressed")
     for number, panel in enumerate(panels, 1):
         ArenaView(figure.add_subplot(rows, columns, number), game, panel).show(panel)
-    figure.savefig(destination, bbox_inches="tight")
+    figure.savefig(destination)
 
 
 def _searching(game: Game, episode: Played) -> list[Played]:
@@ -223,7 +223,7 @@ def save_approach(game: Game, episodes: Episodes, destination: Path) -> None:
     distance.set(title="Distance (m)", xlabel="s")
     bearing.set(title="Bearing error (rad)", xlabel="s")
     distance.legend(fontsize=8)
-    figure.savefig(destination, bbox_inches="tight")
+    figure.savefig(destination)
 
 
 def save_animation(game: Game, episodes: Episodes, destination: Path) -> None:
