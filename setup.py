@@ -29,6 +29,7 @@ setup(
     ],
     entry_points={"console_scripts": ["pe = pe_bringup.cli:main", "pe-node = pe_bringup.node_entry:main"]},
     install_requires=[
+        "av>=12",
         "bytecode>=0.16",
         "click>=8.1",
         "filelock>=3.13",

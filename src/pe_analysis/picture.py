@@ -1,7 +1,8 @@
-"""Draws episodes from above: one after another in a GIF, or side by side in a still picture."""
+"""Draws episodes from above: one after another in a GIF or a video, or side by side in a still picture."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from pe_core.errors import unknown
 from pe_core.game import Game
@@ -10,7 +11,11 @@ from pe_core.play.tracker import Tracker
 from pe_core.play.wire import Tracks
 from pe_core.state import Array
 
-SUFFIXES = (".gif", ".png", ".svg", ".pdf")
+if TYPE_CHECKING:
+    from pe_core.sim.adapters.rendering import Played
+
+STILLS = (".png", ".svg", ".pdf")
+SUFFIXES = (".gif", ".mp4", *STILLS)
 
 
 def check_destination(path: Path, *, force: bool, suffixes: Sequence[str] = SUFFIXES) -> None:
@@ -39,11 +44,18 @@ def draw(
         )
         for number, (path, title) in enumerate(zip(paths, titles, strict=False))
     ]
+    save(game, episodes, destination)
+
+
+def save(game: Game, episodes: Sequence["Played"], destination: Path) -> None:
+    """In the format that the destination's suffix names."""
+    from pe_core.sim.adapters import rendering
+
     with output_path(destination) as scratch:
-        if destination.suffix.lower() == ".gif":
-            rendering.save_animation(game, episodes, scratch)
-        else:
+        if destination.suffix.lower() in STILLS:
             rendering.save_still(game, episodes, scratch)
+        else:
+            rendering.save_animation(game, episodes, scratch)
 
 
 def _beliefs(game: Game, episode: int, all_tracks: Sequence[Tracks]) -> Iterator[tuple[Array, Array] | None]:

@@ -11,7 +11,7 @@ from pe_ros.options import EPISODES, SEED, Number
 
 DEFAULT_SECONDS = 120.0
 STEPS = click.IntRange(1, 10**15)
-_PLAYER = "a policy file, a run folder, a scripted player's name, or module:Name"
+PLAYER = "a policy file, a run folder, `paper`, a scripted player's name, or module:Name"
 
 
 game = click.argument("game")
@@ -19,9 +19,9 @@ overrides = click.option(
     "--set", "overrides", multiple=True, metavar="KEY=VALUE", help="Override a field of the game. Repeatable."
 )
 policy = click.option(
-    "--policy", metavar="POLICY", help=f"Who plays: {_PLAYER}. [default: the shipped policy]"
+    "--policy", metavar="POLICY", help=f"Who plays: {PLAYER}. [default: the shipped policy]"
 )
-opponent = click.option("--opponent", metavar="POLICY", help=f"Who it plays against: {_PLAYER}.")
+opponent = click.option("--opponent", metavar="POLICY", help=f"Who it plays against: {PLAYER}.")
 seed = click.option("--seed", type=SEED, default=0, show_default=True, help="Fixes every random draw.")
 seeds = click.option(
     "--seeds", type=click.IntRange(1, 1000), default=5, show_default=True, help="Runs of each kind."

@@ -19,6 +19,7 @@ _AROUND_SEAL = {
     **dict.fromkeys((".yaml", ".yml"), b"# %s\n"),
     **dict.fromkeys((".png", ".gif"), b"%s"),  # decoders stop at the image's end
     ".pdf": b"%% %s\n",
+    ".mp4": b"\0\0\0\x5afree%s",  # a box of 90 bytes, of the kind that players skip
     ".onnx": b"\x32\x52%s",  # the model's doc_string, of 82 bytes
 }
 _PANELS = rb"(273\.6|547\.2|820\.8)"
@@ -78,6 +79,6 @@ def _is_untouched(path: Path) -> bool:
         return False
     data = path.read_bytes()
     if _SEAL not in data:
-        return bool(re.match(_UNSEALED[path.suffix.lower()], data, re.DOTALL))
+        return bool((known := _UNSEALED.get(path.suffix.lower())) and re.match(known, data, re.DOTALL))
     body = data[: -len(_seal(b"", path))]
     return data == body + _seal(body, path)

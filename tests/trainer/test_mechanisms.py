@@ -8,7 +8,6 @@ import pe_core
 from pe_trainer.algorithms.adam import Adam
 from pe_trainer.algorithms.learner import Feedback
 from pe_trainer.algorithms.off_policy import Batch
-from pe_trainer.opponents.pool import share_out
 from pe_trainer.runs.collector import Collector
 from pe_trainer.storage.replay import Ranking, Replay, SumTree
 from pe_trainer.storage.returns import Frame, Rollout, advantages, n_step
@@ -178,7 +177,3 @@ def test_an_action_from_elsewhere_gets_the_log_probability_of_the_weights_that_e
     learner.watch(obs, action)
     learner.learn(feedback, 0.0)
     assert [frame.follows.item() for frame in learner.algorithm.rollout] == [False]
-
-
-def test_opponents_share_the_environments():
-    assert share_out({"a": 3, "b": 0, "c": 1}, 8) == {"a": slice(0, 6), "c": slice(6, 8)}

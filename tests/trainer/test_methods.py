@@ -103,10 +103,22 @@ def test_guided_dqn_stores_the_three_step_return_and_values_its_own_pick_by_the_
 def test_the_guide_seeks_a_special_move_until_its_value_is_negative(learner_of, special_q, move):
     actor = learner_of("formation", "guided-dqn", "published").actor
     make_constant(actor.net, [[0.2, special_q, 0, 0, 0, 0, 0, 0]] * 4)
-    make_constant(actor.guide, [[0, -1, 0, 0, 0, 0, 0, 0]] * 4)  # 0.1 e is 0.27
+    make_constant(actor.guide, [[0, -1.5, 0, 0, 0, 0, 0, 0]] * 4)  # 0.1 e is 0.27
     policy, obs = Policy.from_bytes(actor.policy().to_bytes()), np.zeros((1, 4, actor.size))
     assert policy.act(obs).ravel().tolist() == [move] * 4
     assert policy.act(obs[:, :1], member=3).item() == move
+
+
+def test_the_guide_leaves_ordinary_moves_to_q_and_fades(learner_of):
+    dqn = learner_of("formation", "guided-dqn", "published", guide_until=0.5).algorithm
+    make_constant(dqn.actor.net, [[0.2, 0.19, 0.1, 0, 0, 0, 0, 0]] * 4)
+    make_constant(dqn.actor.guide, [[0, 0.4, -1.5, 0, 0, 0, 0, 0]] * 4)
+    dqn.actor_optimiser.slow_to(0.0)
+    for progress, factor in ((0.0, np.e), (0.25, np.e**0.5), (0.6, 1.0)):
+        dqn.progress = progress
+        dqn.update(dqn.batch(torch.zeros(1, dqn.replay.rows.shape[1])))
+        scores = dqn.actor(torch.zeros(1, 4, dqn.actor.size))[0, 0, :3]
+        assert scores.tolist() == pytest.approx([0.2, 0.19, 0.1 * factor])
 
 
 def test_the_pendulum_swings_in_opposite_phase_and_dies_away():
@@ -163,5 +175,5 @@ def test_an_algorithm_that_does_not_fit_gets_the_list_of_those_that_do(game, alg
 @pytest.mark.parametrize("preset", ["tuned", "published"])
 @pytest.mark.parametrize("game", ["shadow", "chase"])
 def test_either_team_has_opponents_to_train_against(game, preset):
-    pools = [Collector(make_plan(game, preset=preset, team=team)).pool for team in ("pursuer", "evader")]
+    pools = [Collector(make_plan(game, preset=preset, team=team)).league for team in ("pursuer", "evader")]
     assert [pool.team for pool in pools] == ["evader", "pursuer"]

@@ -66,15 +66,15 @@ def test_a_curve_has_settled_once_it_stays_near_its_end():
 @pytest.mark.parametrize(
     ("study", "steps", "settings", "method", "figure"),
     [
-        ("shadow", 1300, ["warmup_steps=1000", "gamma=0.5"], "p3c-maddpg", "overestimate"),
-        ("chase", 400, ["envs=4"], "fuzzy-ga", "episodes"),
-        ("formation", 600, ["warmup_steps=300"], "guided-dqn", "summed_q"),
+        ("shadow", 1300, ["warmup_steps=1000", "gamma=0.5", "reviews=1"], "p3c-maddpg", "overestimate"),
+        ("chase", 400, ["envs=4", "reviews=1"], "fuzzy-ga", "episodes"),
+        ("formation", 600, ["warmup_steps=300", "reviews=1"], "guided-dqn", "summed_q"),
         (
             "escort",
             1000,
-            ["envs=4", "rollout_steps=400", "hidden=[8]", "critic_hidden=[8]"],
-            "ippo",
-            "return",
+            ["envs=4", "rollout_steps=400", "hidden=[8]", "critic_hidden=[8]", "reviews=1"],
+            "no stages",
+            "area",
         ),
     ],
 )

@@ -57,6 +57,19 @@ def test_a_short_sighted_team_has_an_expert_unless_that_is_ruled_out(plan_of, fi
     assert plan_of(f"pursuit {fields}", **given).settings.expert == expert
 
 
+@pytest.mark.parametrize(
+    ("fields", "given", "reward"),
+    [
+        ("pursuers=2", {"algo": "mappo"}, 2.0),
+        ("approach_reward=0", {"algo": "mappo"}, 0.0),
+        ("", {"algo": "mappo", "teacher": "lead"}, 0.0),
+        ("", {"INIT": "learned"}, 0.0),
+    ],
+)
+def test_only_a_team_that_starts_from_nothing_is_paid_to_approach(plan_of, fields, given, reward):
+    assert plan_of(f"pursuit {fields}", **given).game.approach_reward == reward
+
+
 def test_no_recipe_changes_the_rewards_that_a_bag_was_paid():
     assert make_plan("shadow", from_bags=True).game.distance_weight == 0.4
 

@@ -58,8 +58,9 @@ def test_a_run_resumes_with_its_weights_and_its_episodes_and_learns_on(source, t
     assert after[-1]["updates"] > before[-1]["updates"]
 
 
-def test_a_study_keeps_its_finished_runs_and_does_the_others(tmp_path):
-    folder = shutil.copytree(FIXTURES / "study_v1", tmp_path / "study")
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_study_keeps_its_finished_runs_and_does_the_others(tmp_path, version):
+    folder = shutil.copytree(FIXTURES / f"study_v{version}", tmp_path / "study")
     (folder / "fuzzy-q/seed_0/result.json").unlink()  # as if it had been killed before its first checkpoint
     kept = (folder / "fuzzy-ga/seed_0/result.json").read_text()
     words = ["reproduce", "chase", f"--out={folder}", "--seeds=1", "--steps=40", "--json"]
@@ -67,3 +68,22 @@ def test_a_study_keeps_its_finished_runs_and_does_the_others(tmp_path):
     methods = json.loads(CliRunner().invoke(cli, words, catch_exceptions=False).stdout)["methods"]
     assert methods["fuzzy-ga"]["seconds"]["mean"] == json.loads(kept)["seconds"]
     assert methods["fuzzy-q"]["env_steps"]["mean"] == 40
+    assert json.loads((folder / "study.json").read_text())["format"] == version
+
+
+def test_a_sweep_of_format_1_goes_on_imitating_as_it_began_and_says_so(tmp_path):
+    run = shutil.copytree(FIXTURES / "runs_v1/imitating", tmp_path / "mappo/seed_0")
+    stored = json.loads((run / "run.json").read_text())
+    run.parent.rename(tmp_path / stored["algo"])
+    about = {"format": 1, "game": stored["game"]["game"], "preset": "tuned", "overrides": []}
+    (tmp_path / "study.json").write_text(json.dumps(about | {"budget": vars(Budget(steps=200))}))
+    words = [
+        "sweep",
+        about["game"],
+        f"--algo={stored['algo']}",
+        f"--out={tmp_path}",
+        "--seeds=1",
+        "--steps=200",
+    ]
+    result = CliRunner().invoke(cli, words, catch_exceptions=False)
+    assert f"`{stored['algo']}`, imitating" in result.stdout

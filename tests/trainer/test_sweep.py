@@ -115,7 +115,7 @@ def test_it_outlives_a_worker_and_a_failing_setting_and_skips_what_is_finished(s
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM])
 def test_no_worker_outlives_a_study_and_each_saves_first(start_pe, tmp_path, number):
     program = start_pe("reproduce", "tag", "--out=out", "--seeds=1", "--steps=100000000", "--jobs=2")
-    runs = [tmp_path / "out" / method / "seed_0" for method in ("ddpg", "maddpg")]
+    runs = [tmp_path / "out" / method / "seed_0" for method in ("deper-matd3", "per-matd3")]
     program.wait_until(lambda: all((run / "curves.csv").exists() for run in runs))
     assert len(workers(program)) == 2
     program.process.send_signal(number)

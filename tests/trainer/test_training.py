@@ -246,21 +246,3 @@ def test_a_draw_is_no_win_for_the_second_team(tmp_path, monkeypatch, plan_of, ki
             Transition(0, 0, 0, TIMEOUT, obs, {"evader": np.zeros((1, 2))}, {"evader": np.zeros((1, 4))}, obs)
         )
     assert live.statistics.take()["train/success"] == rate
-
-
-def test_a_users_player_in_the_pool_is_told_of_every_episodes_end(plan_of, learner_of, monkeypatch):
-    told = []
-
-    class Still:
-        def __init__(self, game, team):
-            self.reset = told.append
-
-        def act(self, obs):
-            return np.zeros((*obs.shape[:2], 2))
-
-    monkeypatch.setitem(sys.modules, "still", SimpleNamespace(Still=Still))
-    collector = Collector(plan_of("tag", envs=4, pool="{random: 1, 'still:Still': 1}"))
-    learner = learner_of("tag")
-    ends = [collector.collect(learner, 0.0)[0].ended[2:] for _ in range(70)]
-    assert np.array_equal(told, [[True, True], *(ended for ended in ends[:-1] if ended.any())])
-    assert len(told) > 2

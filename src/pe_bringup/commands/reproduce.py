@@ -1,6 +1,5 @@
 """`pe reproduce`: runs a paper's comparison."""
 
-from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -12,7 +11,7 @@ from pe_bringup import options
 @click.argument("name", metavar="STUDY")
 @click.option("--out", type=click.Path(file_okay=False, path_type=Path), help="[default: runs/study-STUDY]")
 @options.seeds
-@click.option("--steps", type=options.STEPS, help="Scale each run down to this many steps.")
+@click.option("--steps", type=options.STEPS, help="Each run's steps, in place of the study's.")
 @click.option("--jobs", type=click.IntRange(1, 256), default=2, show_default=True, help="Runs at a time.")
 @options.overrides
 @options.as_json
@@ -32,19 +31,17 @@ def command(
     """
     from pe_core.errors import unknown
     from pe_trainer.experiments.studies import STUDIES
-    from pe_trainer.runs.plan import Budget
 
     if name not in STUDIES:
         raise unknown("study", name, STUDIES)
-    study, out = STUDIES[name], out or Path("runs", f"study-{name}")
-    budget = Budget(steps=steps) if steps else study.budget
-    study = replace(study, budget=budget, overrides=study.overrides + overrides)
 
     from pe_core.files import atomic_path
     from pe_core.sim.adapters.rendering import save_approach, save_still
     from pe_trainer.experiments.executor import execute
-    from pe_trainer.experiments.trials import examples, study_trials
+    from pe_trainer.experiments.trials import as_begun, examples, study_trials
 
+    out = out or Path("runs", f"study-{name}")
+    study = as_begun(STUDIES[name], out, overrides, steps)
     done = execute(study, study_trials(study, out, seeds, jobs), out, jobs)
     done.raise_failures()
     game, episodes = examples(study, out)

@@ -52,7 +52,8 @@ def command(
 ) -> None:
     """Train a team in the batched simulator.
 
-    It plays a pool of opponents, or the one given. `--set algo.KEY=VALUE` changes a setting of the algorithm.
+    It plays a league of opponents, or the one given. A game's default recipe may begin by imitating a script;
+    with --algo, nothing is imitated unless you ask. `--set algo.KEY=VALUE` changes a setting.
     """
     from pe_trainer.runs.plan import CONFIG, SIMULATOR, Budget, make_plan, read_config
 
@@ -71,6 +72,7 @@ def command(
     records = [_recorded(bag, plan.game, plan.team) for bag in bags]
 
     from pe_core.policies.players import missing_rungs
+    from pe_core.policies.provenance import imitation_note
     from pe_trainer.runs.training import train
 
     if (other := plan.game.other_team(plan.team)) and not plan.opponent:
@@ -79,7 +81,8 @@ def command(
     result = train(plan, budget, out, resume=resume, records=records)
     if bags:
         result["bag_transitions"] = sum(map(len, records))
-    text = f"{result['env_steps']:,} steps and {result['updates']:,} updates in {result['seconds']:.1f} s.\n"
+    text = f"{plan.algo}{imitation_note(result['imitated'])}: "
+    text += f"{result['env_steps']:,} steps and {result['updates']:,} updates in {result['seconds']:.1f} s.\n"
     if (worst := result["best"]["validation/worst"]) is None:
         text += "No validation could finish in that time: lower algo.review_episodes, or raise --seconds."
         text += f" The policy is saved unscored, as {result['policy']}"

@@ -81,12 +81,16 @@ class Mlp:
 
 
 class Guided(Mlp):
-    """Q-values, magnified for the moves that the stack `guide` expects to earn or cost something at once."""
+    """Q-values, magnified for the moves that the stack `guide` expects to earn or cost much at once.
+
+    The factor is exp(`guide_gain` * (|expected reward| - `guide_floor`)), and 1 below that floor.
+    """
 
     @property
     def rows(self) -> dict[str, list[str]]:
         return super().rows | {"guide.weight_0": self.reads}
 
     def forward(self, inputs: Array, state: Array) -> tuple[Array, Array]:
-        guidance = np.abs(self.stack("guide", inputs)).clip(max=MAX_GUIDANCE)
+        special = (np.abs(self.stack("guide", inputs)) - self.weights["guide_floor"]).clip(min=0)
+        guidance = (self.weights["guide_gain"] * special).clip(max=MAX_GUIDANCE)
         return self.stack("net", inputs) * np.exp(guidance), state

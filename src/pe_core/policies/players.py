@@ -7,6 +7,7 @@ from typing import Any
 from pe_core.errors import PeError, unknown
 from pe_core.game import Game
 from pe_core.games.registry import PRESETS
+from pe_core.policies import provenance
 from pe_core.policies.actor import Actor
 from pe_core.policies.onnx import OnnxPolicy, is_onnx
 from pe_core.policies.policy import Policy
@@ -15,6 +16,11 @@ from pe_core.policies.user_player import UserPlayer
 SHIPPED = Path(__file__).parent / "shipped"
 LEARNED = "learned"
 """The name of a team's shipped policy, and so of the top rung of its ladder."""
+PAPER = "paper"
+"""The shipped policy that the game's own paper's method learned from random weights."""
+PAPER_METHODS = {"tag": "deper-matd3", "pursuit": "deper-matd3", "shadow": "p3c-maddpg", "chase": "fuzzy-dqn"}
+PAPER_METHODS |= {"formation": "guided-dqn", "escort": "balanced-ppo"}
+"""By the name of a game's rules."""
 
 BEST_POLICY = "best.safetensors"
 
@@ -47,6 +53,24 @@ def shipped_path(game: Game, team: str) -> Path:
     """Where the trained policy for `team` lies, if there is one."""
     preset = preset_of(game)
     return SHIPPED / f"{preset.name if preset else ''}.{team}.safetensors"
+
+
+def paper_path(game: Game, team: str) -> Path:
+    """Where that policy lies. If it is also the best, it is the one shipped policy."""
+    preset, best = preset_of(game), shipped_path(game, team)
+    if not preset or preset.rules not in PAPER_METHODS or team != game.check_team(None):
+        raise PeError(
+            f"No '{PAPER}' policy ships for the {team} of '{game.name}'. There is one for the first team of"
+            f" {', '.join(name for name, own in PRESETS.items() if own.rules in PAPER_METHODS)}."
+        )
+    return own if (own := best.with_suffix(f".{PAPER}{best.suffix}")).exists() else best
+
+
+def opponents_met(game: Game, team: str, player: Player) -> list[str] | None:
+    """The names of those that a policy was trained against; None if it does not say, or is no policy."""
+    if not isinstance(player, Policy) or not (other := game.other_team(team)):
+        return None
+    return provenance.trained_against(player.provenance, game.scripts.get(other, ()), ladder(game, other))
 
 
 def missing_rungs(game: Game, team: str) -> dict[str, str]:
@@ -90,6 +114,8 @@ def load_player(game: Game, team: str, spec: str | None = None, *, opponent: boo
                 f"No trained {team} ships for '{game.name}'. Make one with `pe train`, or name a scripted"
                 f" player: {', '.join(scripts) or 'there is none'}."
             )
+    elif spec == PAPER:
+        path = paper_path(game, team)
     elif Path(spec).exists():
         path = Path(spec)
     elif ":" in spec:
@@ -104,7 +130,7 @@ def load_player(game: Game, team: str, spec: str | None = None, *, opponent: boo
 def own_team(game: Game, spec: str | None) -> str | None:
     """The team that a script's name or a policy file tells, if it tells one of this game's."""
     teams: list[Any] = [team for team in game.teams if spec in game.scripts.get(team, ())]
-    if not teams and spec not in {None, LEARNED} and Path(str(spec)).exists():
+    if not teams and spec not in {None, LEARNED, PAPER} and Path(str(spec)).exists():
         teams = [load_policy(Path(str(spec))).team]
     return next((team for team in teams if team in game.teams), None)
 

@@ -253,6 +253,8 @@ def weights_from_layers(layers: Sequence[Sequence[Array]], head: str, layout: La
                 ("net", "guide"), np.split(tensor, 1 + (head == "guided")), strict=False
             ):
                 weights[f"{stack}.{name}_{index}"] = copies
+    if head == "guided":
+        weights |= {"guide_gain": np.ones(1, np.float32), "guide_floor": np.zeros(1, np.float32)}
     if head == "fuzzy":
         weights["spans"] = np.full(len(layout.names), layout.spans or 1, np.float32)
     return weights

@@ -114,8 +114,8 @@ class Env:
             raise unknown(f"scripted {team}", name, scripts)
         self.state.players[envs, self._slices[team]] = EXTERNAL if name is None else scripts.index(name)
 
-    def reset(self, seed: int | None = None) -> dict[str, Array]:
-        """Start the first episodes of `seed`, or without one the next. Returns observations by team."""
+    def reset(self, seed: int | None = None, first: int = 0) -> dict[str, Array]:
+        """Start the episodes of `seed` from `first`, or with none the next. Returns observations by team."""
         if seed is not None:
             if not 0 <= seed <= MAX_SEED:
                 raise PeError(f"The seed must be from 0 to {MAX_SEED}, not {seed}.")
@@ -123,7 +123,7 @@ class Env:
             if seeded is not self._seeded:
                 self._seeded, self._backend = seeded, self._open(seeded)
         if seed is not None or not self._begun:
-            self.state.episodes["index"] = np.arange(-self.num_envs, 0)
+            self.state.episodes["index"] = np.arange(first - self.num_envs, first)
         self.state.episodes["outcome"] = batch.IDLE
         self._begun = True
         start = self._run()

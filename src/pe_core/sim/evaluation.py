@@ -9,13 +9,23 @@ from pe_core.errors import PeError
 from pe_core.game import Game
 from pe_core.play.match import has_fixed_start
 from pe_core.play.scores import Scores
+from pe_core.policies import provenance
 from pe_core.policies.actor import Controller
-from pe_core.policies.players import Player, Script, ladder, load_player, missing_rungs, own_team
+from pe_core.policies.players import (
+    Player,
+    Script,
+    ladder,
+    load_player,
+    missing_rungs,
+    opponents_met,
+    own_team,
+)
 from pe_core.sim.env import Env
 from pe_core.state import Array
 
 MAX_EPISODES = 10_000_000
 ROBOTS_PER_BATCH = 2048
+LISTED_FAILURES = 10
 
 
 def env_for(game: Game, episodes: int, seed: int) -> Env:
@@ -55,17 +65,20 @@ def play_all(env: Env, players: Mapping[str, Player], *, rival: bool = False) ->
     return scores
 
 
-def trace(game: Game, players: Mapping[str, Player], seed: int = 0) -> tuple[Array, bool, float]:
-    """A seed's first episode: x, y and yaw by decision and body; whether it succeeded; and its seconds."""
-    env = Env(game, 1, seed, episodes=1)
-    actors, obs = _seat(env, players), env.reset()
+def trace(
+    game: Game, players: Mapping[str, Player], seed: int = 0, episode: int = 0, team: str | None = None
+) -> tuple[Array, bool, float]:
+    """One episode of a seed: x, y and yaw by decision and body; whether `team` won; and its seconds."""
+    env = Env(game, 1, seed, episodes=episode + 1)
+    actors, obs = _seat(env, players), env.reset(seed, episode)
     path = [env.state.bodies[0][["x", "y", "yaw"]].tolist()]
     while True:
-        step = env.step({team: actor.act(obs[team]) for team, actor in actors.items()})
+        step = env.step({own: actor.act(obs[own]) for own, actor in actors.items()})
         obs = step.obs
         path.append(env.state.bodies[0][["x", "y", "yaw"]].tolist())
         if step.terminated[0] or step.truncated[0]:
-            return np.array(path), bool(step.success[0]), float(step.ticks[0] * game.tick_s)
+            won = step.success if team in {None, game.check_team(None)} else step.rival_success
+            return np.array(path), bool(won[0]), float(step.ticks[0] * game.tick_s)
 
 
 def _seat(env: Env, players: Mapping[str, Player]) -> dict[str, Controller]:
@@ -107,11 +120,22 @@ def evaluate(
         opponents = {name: load_player(game, other, name, opponent=True) for name in names}
     if not opponents:
         raise PeError(f"'{game.name}' has no fixed {other} to play against. Name one with --opponent.")
-    rungs = {
-        name: score(game, team, player, rung, episodes, seed).summary() for name, rung in opponents.items()
-    }
+    rungs, met = dict[str, dict[str, Any]](), opponents_met(game, team, player)
+    for name, rung in opponents.items():
+        scores = score(game, team, player, rung, episodes, seed)
+        rungs[name] = scores.summary() | {
+            "trained_against": None if met is None else name in met,
+            "first_failures": np.flatnonzero(~scores.success)[:LISTED_FAILURES].tolist(),
+        }
     worst = min(rungs, key=lambda name: (rungs[name]["success_rate"], -(rungs[name]["mean_success_s"] or 0)))
     contacts = sum(rung["contacts"] for rung in rungs.values())
-    about = {"game": game.name, "team": team, "policy": policy or "learned", "opponent": worst, "seed": seed}
+    about: dict[str, Any] = {
+        "game": game.name,
+        "team": team,
+        "policy": policy or "learned",
+        "opponent": worst,
+        "seed": seed,
+    }
+    about |= provenance.method(getattr(player, "provenance", None))
     missing = missing_rungs(game, other) if other and not opponent else {}
     return {**about, **rungs[worst], "contacts": contacts, "rungs": rungs, "missing_rungs": missing}

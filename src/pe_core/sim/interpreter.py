@@ -22,7 +22,7 @@ class Interpreter:
         check: Callable[[], None],  # noqa: ARG002
     ) -> None:
         self._game, self._state = game, state
-        self._kinds = Episode, Body, type(game.drive()), type(game.mind()), Body
+        self._kinds: tuple[type, ...] = Episode, Body, type(game.drive()), type(game.mind()), Body
 
     def step(self, results: batch.Results, seed: int, episode_limit: int) -> None:
         """Run `batch.advance` on every environment."""

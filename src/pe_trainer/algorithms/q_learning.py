@@ -65,7 +65,11 @@ class DoubleDqn(OffPolicy):
 
 
 class GuidedDqn(DoubleDqn):
-    """The guide learns once, from the transitions that first fill the buffer."""
+    """The guide learns once, from the transitions that first fill the buffer.
+
+    While Q is positive it draws an agent to the special moves, and where Q is negative it keeps it from them.
+    It fades, since a risky move whose Q stays positive would otherwise be favoured for ever.
+    """
 
     actor: Guided
 
@@ -76,6 +80,7 @@ class GuidedDqn(DoubleDqn):
         super().build()
         self.guide_optimiser = self.optimiser(self.actor.guide, self.settings.critic_lr)
         self.guide_samples = Samples(self.device)
+        self.actor.guide_floor.fill_(self.settings.guide_floor)
 
     @property
     def q_network(self) -> torch.nn.Module:
@@ -93,6 +98,8 @@ class GuidedDqn(DoubleDqn):
         if self.guide_samples:
             self._fit_guide(*self.guide_samples.joined())
             self.guide_samples.clear()
+        if until := self.settings.guide_until:
+            self.actor.guide_gain.fill_(max(1.0 - self.progress / until, 0.0))
         return super().update(batch)
 
     def _fit_guide(self, inputs: Tensor, chosen: Tensor, reward: Tensor) -> None:

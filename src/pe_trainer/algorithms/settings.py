@@ -6,9 +6,10 @@ from pydantic import Field, model_validator
 
 from pe_core.config import Config
 from pe_core.errors import PeError, unknown
+from pe_core.policies.provenance import LADDER
 from pe_core.policies.transforms import Lens
 
-CO_TRAINED, PAST, SCRIPTS, LADDER = "co-trained", "past", "scripts", "ladder"
+CO_TRAINED, PAST = "co-trained", "past"
 TINY, MANY = 1e-12, 10**12
 Widths = Annotated[tuple[Annotated[int, Field(ge=1, le=2048)], ...], Field(min_length=1, max_length=8)]
 
@@ -62,7 +63,10 @@ class Settings(Config):
     )
     pool: dict[str, Annotated[float, Field(ge=0, le=1e6)]] = Field(
         {LADDER: 0.6, CO_TRAINED: 0.25, PAST: 0.15},
-        description="Shares of the environments for `scripts`, `ladder`, `co-trained`, `past` or a POLICY.",
+        description="The league: shares for `scripts`, `ladder`, `co-trained`, `past` or a POLICY.",
+    )
+    hardness: float = Field(
+        1.0, ge=0, le=10, description="How much more often harder opponents are drawn; 0 for fixed shares."
     )
     held_out: tuple[str, ...] = Field((), description="Rungs left out of the pool's groups and validation.")
     rival: str | None = Field(
@@ -71,6 +75,7 @@ class Settings(Config):
     past_every: int = Field(50_000, ge=1, le=MANY, description="Steps between snapshots of that opponent.")
     episodes: int | None = Field(None, ge=1, le=MANY, description="Ends the run after this many episodes.")
     review_every: int = Field(50_000, ge=1, le=MANY, description="Steps between evaluations, at first.")
+    reviews: int = Field(0, ge=0, le=10_000, description="Further evaluations, spread evenly over the run.")
     review_episodes: int = Field(400, ge=1, le=100_000, description="Evaluation episodes for each opponent.")
 
     @model_validator(mode="after")
@@ -165,6 +170,12 @@ class QSettings(ReplaySettings):
     first_greed: float = Field(0.1, ge=0, le=1, description="The chance of a greedy move at first.")
     greedy_from: float = Field(0.5, ge=1e-6, le=1, description="The share of the run after which it is 1.")
     guide_updates: int = Field(0, ge=0, le=MANY, description="Updates of the reward's predictor; 0 for none.")
+    guide_floor: float = Field(
+        0.5, ge=0, le=1e4, description="An expected reward, scaled, beyond which a move is special."
+    )
+    guide_until: float | None = Field(
+        0.5, ge=1e-6, le=1, description="The share of the run over which guidance fades; null keeps it."
+    )
 
     @model_validator(mode="after")
     def _guides_only_an_mlp(self) -> "QSettings":

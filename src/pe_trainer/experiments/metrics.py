@@ -92,7 +92,6 @@ METRICS = {
     "overestimate": Metric("Q less return", 2, overestimate),
     "in_band": Metric("Time in band (%)", 1, lambda run: 100 * run.result["ladder"]["share_in_band"]),
     "breaches": Metric("Breached (%)", 0, lambda run: 100 * run.result["ladder"]["breach_rate"]),
-    "capture_s": Metric("Time to capture (s)", 1, lambda run: run.result["ladder"]["mean_success_s"]),
     "steps": Metric("Steps per episode", 1, lambda run: run.final("train/steps")),
     "summed_q": Metric("Summed Q", 2, lambda run: run.final("loss/summed_q")),
 }

@@ -1,107 +1,123 @@
-"""A study's table and learning curves, with 95% intervals over seeds."""
+"""A study's tables, with 95% intervals over seeds."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from matplotlib.figure import Figure
-from matplotlib.ticker import EngFormatter, PercentFormatter
-from scipy import stats
 
-from pe_core.files import atomic_path, write_atomic
+from pe_core.files import write_atomic
 from pe_core.games.registry import load_game
-from pe_core.state import Array
+from pe_core.policies.provenance import imitation_note
+from pe_trainer.experiments.comparison import area_under, figure_of, paired_lead, steps_to, verdict
 from pe_trainer.experiments.metrics import METRICS
+from pe_trainer.experiments.plots import plot_curves
 from pe_trainer.experiments.studies import Study
+from pe_trainer.experiments.tables import markdown_table
+from pe_trainer.runs.evaluation import WORST
 from pe_trainer.runs.folder import read_curves
 
-CURVE_POINTS = 100
-RATES = ("train/success", "validation/worst")
 OPPONENTS = {"co_trained": "Against its co-trained opponent", "ladder": "Against the worst rung"}
 
 
-def mean_and_margin(values: Array | Sequence[float]) -> tuple[Array, Array]:
-    """The mean over the first axis, and half the width of its 95% Student interval (0 for one value)."""
-    values = np.asarray(values, float)
-    if len(values) < 2:
-        return values.mean(0), np.zeros_like(values.mean(0))
-    return values.mean(0), stats.t.ppf(0.975, len(values) - 1) * values.std(0, ddof=1) / len(values) ** 0.5
-
-
 def write_report(study: Study, results: list[dict[str, Any]], out: Path) -> tuple[dict[str, Any], str]:
-    """Write `table.md` and `curves.png`. Returns the figures by method, and the table."""
+    """Write `table.md` and `curves.png`. Returns the figures by method, and the tables."""
     by_method = {method: [r for r in results if r["method"] == method] for method in study.published}
-    summary = {method: _summarise(trials, study.metrics) for method, trials in by_method.items()}
-    table = _table(study, summary)
+    curves = {method: [read_curves(Path(r["folder"])) for r in own] for method, own in by_method.items()}
+    summary = {method: _summarise(study, trials, curves[method]) for method, trials in by_method.items()}
+    first, *others = summary.values()
+    for figures in others:
+        shared = [key for key in ("ladder", "area", "steps_to_threshold") if key in first and key in figures]
+        figures["lead_of_first"] = {key: paired_lead(first[key], figures[key]) for key in shared}
+    table = "\n\n".join([_table(study, summary), *_paired_table(study, summary), _note(study, first)])
     write_atomic(out / "table.md", table + "\n")
-    _plot(study, by_method, out / "curves.png")
+    plot_curves(study, curves, out / "curves.png")
     return summary, table
 
 
-def _summarise(trials: list[dict[str, Any]], metrics: tuple[str, ...]) -> dict[str, Any]:
+def _summarise(study: Study, trials: list[dict[str, Any]], runs: list[Any]) -> dict[str, Any]:
     columns = {key: [t[key]["success_rate"] for t in trials] for key in OPPONENTS if key in trials[0]}
     columns |= {key: [t[key] for t in trials] for key in ("seconds", "env_steps")}
-    columns |= {key: [t[key] for t in trials if t[key] is not None] for key in metrics}
-    return {
-        key: dict(zip(("mean", "margin95"), map(float, mean_and_margin(values)), strict=True), values=values)
-        for key, values in columns.items()
-        if values
-    }
+    columns |= {key: [t[key] for t in trials if t.get(key) is not None] for key in study.metrics}
+    columns["success_s"] = [t["ladder"]["mean_success_s"] for t in trials if t["ladder"]["mean_success_s"]]
+    curves = [np.array([(row["env_steps"], row[WORST]) for row in run if WORST in row]).T for run in runs]
+    about = {key: trials[0][key] for key in ("imitated", "best_script")}
+    if all(len(curve) and curve[0, -1] for curve in curves):
+        columns["area"] = [area_under(*curve) for curve in curves]
+        columns["steps_to_threshold"] = [steps_to(study.threshold, *curve) for curve in curves]
+        about["reached_threshold"] = sum(bool(curve[1].max() >= study.threshold) for curve in curves)
+    return {key: figure_of(values) for key, values in columns.items() if values} | about
 
 
 def _table(study: Study, summary: dict[str, Any]) -> str:
-    first = next(iter(summary.values()))
     opponents = [key for key in OPPONENTS if all(key in figures for figures in summary.values())]
-    alone = len(load_game(study.game).teams) == 1
-    titles = ["Success"] if alone else [OPPONENTS[key] for key in opponents]
-    rows = [["Method", "Published", *titles, *(METRICS[key].title for key in study.metrics), "Training time"]]
-    rows.append(["---"] * len(rows[0]))
-    for method, figures in summary.items():
-        rates = [_cell(figures[key], 1, "%") for key in opponents]
-        rates += [_cell(figures.get(key), METRICS[key].digits) for key in study.metrics]
-        rows.append(
-            [f"`{method}`", study.published[method] or "-", *rates, f"{figures['seconds']['mean']:.0f} s"]
-        )
-    if not study.source:
-        rows = [[row[0], *row[2:]] for row in rows]
+    alone, scripts = len(load_game(study.game).teams) == 1, [_script(own) for own in summary.values()]
+    rows = []
+    for (method, figures), script in zip(summary.items(), scripts, strict=True):
+        row = {"Method": f"`{method}`{imitation_note(figures['imitated'])}"}
+        row |= {"Published": study.published[method] or "-"} if any(study.published.values()) else {}
+        row |= {"Success" if alone else OPPONENTS[key]: _rate(figures[key]) for key in opponents}
+        row["Time to succeed (s)"] = _cell(figures.get("success_s"), 1)
+        row["Area under the curve"] = _rate(figures.get("area"))
+        row[_steps_title(study)] = _steps(figures.get("steps_to_threshold"))
+        if (reached := figures.get("reached_threshold")) not in {
+            None,
+            seeds := len(figures["seconds"]["values"]),
+        }:
+            row[_steps_title(study)] = f"over {row[_steps_title(study)]}; {reached} of {seeds} got there"
+        row |= {METRICS[key].title: _cell(figures.get(key), METRICS[key].digits) for key in study.metrics}
+        row["Training time"] = f"{figures['seconds']['mean']:.0f} s"
+        rows.append(row | ({"Best script": script} if len(set(scripts)) > 1 else {}))
+    same = f"\n\nThe best script: {scripts[0]}." if len(set(scripts)) == 1 and scripts[0] != "-" else ""
+    return markdown_table([list(rows[0]), *(list(row.values()) for row in rows)]) + same
+
+
+def _paired_table(study: Study, summary: dict[str, Any]) -> list[str]:
+    first, *others = summary
+    rows = [[f"`{first}` less", "Success", "Area under the curve", _steps_title(study), "By area, it is"]]
+    for method in others:
+        lead = summary[method]["lead_of_first"]
+        cells = [_cell(lead.get(key), 1, 100, sign="+") for key in ("ladder", "area")]
+        steps = _cell(lead.get("steps_to_threshold"), 0, 1e-3, sign="+")
+        rows.append([f"`{method}`", *cells, steps, verdict(lead["area"]) if "area" in lead else "-"])
+    return [markdown_table(rows)] * bool(others)
+
+
+def _note(study: Study, first: dict[str, Any]) -> str:
     seeds = len(first["seconds"]["values"])
-    note = f"Mean and 95% interval over {seeds} seeds" if seeds > 1 else "One seed"
-    note += f", each last policy on {study.test_episodes} fresh episodes of `{study.game}`."
-    note += f" Published: {study.source}." * bool(study.source)
-    return "\n".join([*(f"| {' | '.join(row)} |" for row in rows), "", note])
+    note = (
+        f"Means and 95% intervals over {seeds} seeds; differences are paired by seed"
+        if seeds > 1
+        else "One seed"
+    )
+    note += f". Each run's last policy, not its best, played {study.test_episodes} fresh episodes"
+    note += f" of `{study.game}`."
+    return note + f" Published: {study.source}." * bool(study.source)
 
 
-def _cell(figure: dict[str, Any] | None, digits: int, unit: str = "") -> str:
+def _script(figures: dict[str, Any]) -> str:
+    if not (script := figures["best_script"]):
+        return "-"
+    took = f" in {script['mean_success_s']:.1f} s" if script["mean_success_s"] else ""
+    return f"`{script['policy']}`, {script['success_rate']:.1%}{took}"
+
+
+def _steps_title(study: Study) -> str:
+    return f"Thousand steps to {study.threshold:.0%}"
+
+
+def _steps(figure: dict[str, Any] | None) -> str:
+    return _cell(figure, 0, 1e-3)
+
+
+def _rate(figure: dict[str, Any] | None) -> str:
+    return _cell(figure, 1, 100, "%")
+
+
+def _cell(
+    figure: dict[str, Any] | None, digits: int, scale: float = 1, unit: str = "", sign: str = ""
+) -> str:
     """One value has no interval."""
     if not figure:
         return "-"
-    mean, margin = (f"{figure[key] * (100 if unit == '%' else 1):.{digits}f}" for key in ("mean", "margin95"))
-    return f"{mean}{unit} ± {margin}" if len(figure["values"]) > 1 else f"{mean}{unit}"
-
-
-def _plot(study: Study, by_method: dict[str, list[dict[str, Any]]], path: Path) -> None:
-    figure = Figure(figsize=(4.4 * len(study.curves), 3.6), layout="constrained")
-    panels = figure.subplots(1, len(study.curves), squeeze=False)[0]
-    for method, trials in by_method.items():
-        runs = [read_curves(Path(trial["folder"])) for trial in trials]
-        for panel, (column, title) in zip(panels, study.curves.items(), strict=True):
-            along = study.along.get(column, "episodes" if study.budget.episodes else "env_steps")
-            series = [np.array([(row[along], row[column]) for row in run if column in row]) for run in runs]
-            panel.set(title=title, xlabel=along.replace("env_", ""))
-            if all(len(points) for points in series):
-                grid = np.linspace(max(s[0, 0] for s in series), min(s[-1, 0] for s in series), CURVE_POINTS)
-                mean, margin = mean_and_margin([np.interp(grid, *points.T) for points in series])
-                colour = f"C{list(by_method).index(method)}"
-                panel.plot(grid, mean, color=colour, label=method)
-                panel.fill_between(grid, mean - margin, mean + margin, color=colour, alpha=0.15, linewidth=0)
-    for panel, column in zip(panels, study.curves, strict=True):
-        panel.grid(alpha=0.3)
-        panel.xaxis.set_major_formatter(EngFormatter(sep=""))
-        if column in RATES:
-            panel.set_ylim(-0.02, 1.02)
-            panel.yaxis.set_major_formatter(PercentFormatter(1.0))
-    if panels[0].lines:
-        panels[0].legend()
-    with atomic_path(path) as scratch:
-        figure.savefig(scratch, dpi=100)
+    mean = f"{scale * figure['mean']:{sign}.{digits}f}{unit}"
+    return f"{mean} ± {scale * figure['margin95']:.{digits}f}" if len(figure["values"]) > 1 else mean

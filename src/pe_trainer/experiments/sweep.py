@@ -7,13 +7,12 @@ from itertools import product
 from math import prod
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote
 
 from pe_core.errors import PeError
 from pe_core.files import parse_yaml
 from pe_core.policies.players import load_player
 from pe_trainer.experiments.studies import Study
-from pe_trainer.experiments.trials import Trial, check_study, seeded_trials
+from pe_trainer.experiments.trials import Trial, check_study, folder_of, seeded_trials, trial_plan
 from pe_trainer.runs.plan import Plan, make_plan
 
 MAX_TRIALS = 10_000
@@ -56,9 +55,10 @@ def plan_trials(
         changes = [f"{key}={value}" for key, value in chosen.items() if key not in CHOICES]
         choices: dict[str, Any] = given | {key: chosen[key] for key in CHOICES if key in chosen}
         varied = replace(study, overrides=(*study.overrides, *changes))
-        plan = _portable(make_plan(study.game, varied.overrides, preset=study.preset, **choices))
-        label = " ".join(f"{key}={value}" for key, value in chosen.items()) or plan.algo
-        trials[label] = seeded_trials(varied, plan, seeds, out / quote(label, safe="=,+ ").replace(" ", "__"))
+        label = " ".join(f"{key}={value}" for key, value in chosen.items())
+        label = label or make_plan(study.game, study.overrides, preset=study.preset, **choices).algo
+        plan = _portable(trial_plan(varied, folder := folder_of(out, label), **choices))
+        trials[label] = seeded_trials(varied, plan, seeds, folder)
     return trials
 
 

@@ -4,14 +4,17 @@ import json
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 from filelock import FileLock
 
 from pe_core.errors import PeError
 from pe_core.files import write_atomic
 from pe_core.game import Game
+from pe_core.games.registry import check_format
 from pe_core.policies.players import Player, load_player
 from pe_core.policies.policy import Policy
+from pe_core.policies.provenance import imitated
 from pe_core.sim.evaluation import evaluate, trace
 from pe_core.state import Array
 from pe_trainer.experiments.metrics import METRICS, Evidence
@@ -28,12 +31,13 @@ from pe_trainer.runs.folder import (
 from pe_trainer.runs.plan import Budget, Plan, make_plan
 from pe_trainer.runs.training import train
 
-STUDY_FORMAT = 1
-STUDY_FILE, RESULT_FILE = "study.json", "result.json"
+STUDY_FORMAT = 2
+STUDY_FILE, RESULT_FILE, SCRIPTS_FILE = "study.json", "result.json", "scripts.json"
 TEST_SEED = 1000
 JOBS_FOR_A_GPU = 4
 """More runs than this at once, taking turns on one GPU, are slower than on a core each."""
 STAGES = {"first.safetensors": 0.0, "halfway.safetensors": 0.5}
+_script_scores: dict[Any, list[dict[str, Any]]] = {}
 
 
 @dataclass(frozen=True)
@@ -68,7 +72,22 @@ class Trial:
     def result(self) -> dict[str, Any]:
         """Of a finished trial."""
         about = {"method": self.plan.algo, "seed": self.plan.seed, "folder": str(self.folder)}
+        last = Policy.load(self.folder / LAST_POLICY)
+        about |= {"imitated": imitated(last.provenance), "best_script": self._best_script()}
         return about | json.loads((self.folder / RESULT_FILE).read_text())
+
+    def _best_script(self) -> dict[str, Any] | None:
+        """Against the same opponents. The scores are kept beside the seeds' folders."""
+        if not (file := self.folder.parent / SCRIPTS_FILE).exists():
+            key = json.dumps(self.plan.game.to_dict()), self.plan.team, self.test_episodes
+            if key not in _script_scores:
+                game, team = self.plan.game, self.plan.team
+                _script_scores[key] = [
+                    evaluate(game, name, team=team, episodes=self.test_episodes, seed=TEST_SEED)
+                    for name in game.scripts.get(team, ())
+                ]
+            write_atomic(file, json.dumps(_script_scores[key], indent=2))
+        return max(json.loads(file.read_text()), key=lambda own: own["success_rate"], default=None)
 
     def _score(self, opponent: str | None) -> dict[str, Any]:
         policy, seed = str(self.folder / LAST_POLICY), TEST_SEED + self.plan.seed
@@ -95,18 +114,45 @@ def study_trials(study: Study, out: Path, seeds: int, jobs: int) -> dict[str, li
     check_study(out, study)
     trials = {}
     for method in study.published:
-        plan = make_plan(study.game, study.overrides, algo=method, preset=study.preset)
+        algo, *changes = study.ablations.get(method, (method,))
+        varied = replace(study, overrides=(*study.own_overrides.get(algo, ()), *study.overrides, *changes))
+        plan = trial_plan(varied, folder := folder_of(out, method), algo=algo)
         trials[method] = seeded_trials(
-            study, plan.among_many() if jobs > JOBS_FOR_A_GPU else plan, seeds, out / method
+            study, plan.among_many() if jobs > JOBS_FOR_A_GPU else plan, seeds, folder
         )
     return trials
+
+
+def folder_of(out: Path, label: str) -> Path:
+    """Where a method's runs are."""
+    return out / quote(label, safe="=,+ ").replace(" ", "__")
+
+
+def trial_plan(study: Study, folder: Path, **given: Any) -> Plan:
+    """In a study of format 1, whose defaults were others, a method goes on with those that it began with."""
+    begun = folder / "seed_0" if _stored(folder.parent).get("format") == 1 else None
+    return make_plan(study.game, study.overrides, begun, preset=study.preset, compared=True, **given)
+
+
+def as_begun(study: Study, out: Path, overrides: tuple[str, ...], steps: int | None) -> Study:
+    """A paper's study with a user's changes. One that was begun in format 1 keeps its own design."""
+    stored = _stored(out)
+    if stored.get("format") == 1 and stored.get("game") == study.game:
+        design = tuple(stored["overrides"][: len(stored["overrides"]) - len(overrides)])
+        methods = {name: text for name, text in study.published.items() if name not in study.ablations}
+        methods |= {run.parent.name: methods.get(run.parent.name, "") for run in sorted(out.glob("*/seed_0"))}
+        begun: dict[str, Any] = {"budget": Budget(**stored["budget"]), "preset": stored["preset"]}
+        study = replace(study, overrides=design, own_overrides={}, published=methods, **begun)
+    return replace(
+        study, overrides=study.overrides + overrides, budget=Budget(steps=steps) if steps else study.budget
+    )
 
 
 def examples(study: Study, out: Path) -> tuple[Game, list[tuple[Array, str]]]:
     """One same episode for each method's first seed: before training, halfway and after."""
     episodes = []
-    for method in study.published:
-        folder = out / method / "seed_0"
+    for method in [name for name in study.published if name not in study.ablations]:
+        folder = folder_of(out, method) / "seed_0"
         for file, stage in zip([*STAGES, LAST_POLICY], ("untrained", "halfway", "trained"), strict=True):
             policy = Policy.load(folder / (file if (folder / file).exists() else LAST_POLICY))
             game, players = policy.game.replace(**study.example), dict[str, Player]({policy.team: policy})
@@ -123,7 +169,7 @@ def check_study(out: Path, study: Study) -> None:
     """Refuse a folder that is neither empty nor this same study's."""
     if not (out / STUDY_FILE).exists():
         check_empty(out)
-    elif (out / STUDY_FILE).read_bytes() != _description(study):
+    elif _stored(out) | {"format": STUDY_FORMAT} != json.loads(_description(study)):
         raise PeError(f"{out} holds runs with other settings; see its {STUDY_FILE}. Choose another.")
 
 
@@ -131,8 +177,20 @@ def claim_study(out: Path, study: Study) -> FileLock:
     """Take the folder. The caller releases the lock."""
     check_study(out, study)
     lock = lock_folder(out)
-    write_atomic(out / STUDY_FILE, _description(study))
+    if not (out / STUDY_FILE).exists():
+        write_atomic(out / STUDY_FILE, _description(study))
     return lock
+
+
+def _stored(out: Path) -> dict[str, Any]:
+    """What the folder's study file holds; nothing if there is none, or it is not one of ours."""
+    try:
+        stored: dict[str, Any] = json.loads((out / STUDY_FILE).read_bytes())
+        Budget(**stored["budget"]), [*stored["overrides"], stored["preset"]], int(stored["format"])
+    except (OSError, ValueError, KeyError, TypeError):
+        return {}
+    check_format(stored["format"], STUDY_FORMAT, str(out / STUDY_FILE))
+    return stored
 
 
 def _description(study: Study) -> bytes:

@@ -151,7 +151,7 @@ class Model(nn.Module):
     def load(self, policy: Policy) -> None:
         """Take a policy's weights, and so its actions. Inputs that it never had get weights of zero."""
         own_rows, given_rows = self.policy().network.rows, policy.network.rows
-        for name, tensor in self.named_parameters():
+        for name, tensor in self.state_dict().items():
             if name in given_rows:
                 given, places = torch.tensor(policy.weights[name]), own_rows[name]
                 tensor.zero_()

@@ -7,6 +7,8 @@ import torch
 from torch import Tensor, nn
 
 LAST_LAYER_SCALE = 0.1
+FEW_OUTPUTS = 8
+"""BLAS works a layer this narrow out two or three times as quickly with the batch last."""
 
 
 class EnsembleMlp(nn.Module):
@@ -49,8 +51,12 @@ def _affine(inputs: Tensor, weight: Tensor, bias: Tensor, dtype: torch.dtype) ->
     if weight.dtype != dtype:
         weight, bias = weight.type(dtype), bias.type(dtype)
     inputs = inputs if inputs.dtype == dtype else inputs.type(dtype)
-    copies = weight.shape[0]
-    return torch.baddbmm(bias, inputs if inputs.shape[0] == copies else inputs.expand(copies, -1, -1), weight)
+    copies, _, outputs = weight.shape
+    inputs = inputs if inputs.shape[0] == copies else inputs.expand(copies, -1, -1)
+    if outputs > FEW_OUTPUTS or copies == outputs == 1:
+        return torch.baddbmm(bias, inputs, weight)
+    bias, weight, inputs = (part.transpose(1, 2) for part in (bias, weight, inputs))
+    return torch.baddbmm(bias, weight.contiguous(), inputs).transpose(1, 2).contiguous()
 
 
 @torch.no_grad()

@@ -1,5 +1,6 @@
 """The multilayer perceptron in torch, and its form that a predictor of the immediate reward guides."""
 
+import torch
 from torch import Tensor
 
 from pe_core.policies.mlp import MAX_GUIDANCE
@@ -20,16 +21,21 @@ class Mlp(Model):
 
 
 class Guided(Mlp):
-    """Q-values, magnified for the moves that are expected to earn or cost something at once."""
+    """Q-values, magnified for the moves that are expected to earn or cost much at once."""
 
     architecture = "guided"
+    guide_gain: Tensor
+    guide_floor: Tensor
 
     def __init__(self, blueprint: Blueprint) -> None:
         super().__init__(blueprint)
         self.guide = self.stack(self.size, *blueprint.hidden, self.space.outputs)
+        self.register_buffer("guide_gain", torch.ones(1))
+        self.register_buffer("guide_floor", torch.zeros(1))
 
     def network(self, inputs: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
-        return self.net(inputs) * self.guide(inputs).abs().clamp(max=MAX_GUIDANCE).exp(), state
+        special = (self.guide(inputs).abs() - self.guide_floor).clamp(min=0)
+        return self.net(inputs) * (self.guide_gain * special).clamp(max=MAX_GUIDANCE).exp(), state
 
     def reactive(self, inputs: Tensor) -> Tensor:
         """The Q-values alone."""

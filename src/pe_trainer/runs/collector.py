@@ -1,11 +1,12 @@
-"""Collects experience in the batched simulator, against the pool of opponents."""
+"""Collects experience in the batched simulator, against the league."""
 
 from typing import Any
 
 from pe_core.sim.env import Env
 from pe_core.state import Array
 from pe_trainer.algorithms.learner import Feedback, Learner
-from pe_trainer.opponents.pool import Pool, by_name
+from pe_trainer.opponents.league import League
+from pe_trainer.opponents.shares import by_name
 from pe_trainer.runs.plan import Plan
 
 TRAINING_SEEDS, RIVAL_SEEDS = 2**31, 2**31
@@ -21,7 +22,7 @@ class Collector:
         seed = TRAINING_SEEDS + plan.seed % 2**30
         self._env = Env(game.for_training(), settings.envs, seed, privileged=privileged)
         self._obs, self._true_obs = self._env.reset(), self._env.true_obs
-        self.pool: Pool | None = None
+        self.league: League | None = None
         if other:
             algo = settings.rival or plan.algo
             rival = Learner(game, other, algo, plan.rival, plan.seed + RIVAL_SEEDS) if plan.rival else None
@@ -30,34 +31,34 @@ class Collector:
                 if plan.opponent
                 else by_name(settings.pool, game, other, settings.held_out)
             )
-            self.pool = Pool(self._env, other, shares, rival, settings.past_every)
+            self.league = League(self._env, other, shares, rival, settings)
 
     @property
     def rival(self) -> Learner | None:
         """The opponent that learns in self-play, if one does."""
-        return self.pool.self_play.rival if self.pool and self.pool.self_play else None
+        return self.league.rival if self.league else None
 
     def collect(self, learner: Learner, progress: float) -> tuple[Feedback, Array]:
         """One decision in every environment, and where the learner's team has just won."""
-        env, pool, team = self._env, self.pool, learner.team
+        env, league, team = self._env, self.league, learner.team
         actions = {team: learner.act(env, self._obs[team], self._true_obs.get(team))}
-        if pool:
-            actions[pool.team] = pool.act(self._obs[pool.team], self._true_obs.get(pool.team))
+        if league:
+            actions[league.team] = league.act(self._obs[league.team], self._true_obs.get(league.team))
         step = env.step(actions)
-        if pool:
-            pool.learn(step, progress)
-        self._obs, self._true_obs = step.obs, step.true_obs
         won = step.success if team == env.game.check_team(None) else step.rival_success
+        if league:
+            league.learn(step, won, progress)
+        self._obs, self._true_obs = step.obs, step.true_obs
         return learner.feedback(env, step), won
 
     def state_dict(self) -> dict[str, Any]:
         seen = {"obs": self._obs, "true_obs": self._true_obs}
         world = self._env.state_dict()
-        del world["players"]  # the pool seats them
-        return seen | {"world": world, "pool": self.pool and self.pool.state_dict()}
+        del world["players"]  # the league seats them
+        return seen | {"world": world, "league": self.league and self.league.state_dict()}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self._env.load_state_dict(state["world"])
         self._obs, self._true_obs = state["obs"], state["true_obs"]
-        if self.pool:
-            self.pool.load_state_dict(state["pool"])
+        if self.league:
+            self.league.load_state_dict(state["league"])

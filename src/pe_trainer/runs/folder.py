@@ -14,10 +14,13 @@ from filelock import FileLock, Timeout
 from pe_core.errors import PeError
 from pe_core.files import PARTIAL_SUFFIX, write_atomic
 from pe_core.policies.players import BEST_POLICY
+from pe_core.policies.policy import Policy
+from pe_trainer.algorithms.settings import PAST
 from pe_trainer.runs.plan import CONFIG, RUN_FORMAT, Budget, Plan, read_config
 
 LAST_POLICY, RIVAL_POLICY = "last.safetensors", "rival.safetensors"
 CHECKPOINT, CURVES, BOARD, LOCK = "checkpoint.safetensors", "curves.csv", "tensorboard", ".lock"
+LEAGUE, PAYOFFS = "league", "payoffs.csv"
 RESULTS = (BEST_POLICY, LAST_POLICY, CURVES)
 _UNFINISHED = re.compile(rf"\.\w+\.\d+{re.escape(PARTIAL_SUFFIX)}\.(json|csv|safetensors)")
 _BUILD_ON_IT = (
@@ -86,11 +89,25 @@ def claim(folder: Path, plan: Plan, budget: Budget, *, resume: bool) -> FileLock
 
 def write_curves(folder: Path, rows: list[dict[str, float]]) -> None:
     """Replace the CSV file."""
+    _write_csv(folder / CURVES, rows)
+
+
+def write_league(folder: Path, payoffs: list[dict[str, Any]], snapshots: dict[str, Policy]) -> None:
+    """The payoff table, and a policy file for each snapshot that is still in the league."""
+    _write_csv(folder / LEAGUE / PAYOFFS, payoffs)
+    files = {folder / LEAGUE / f"{name}.safetensors": policy for name, policy in snapshots.items()}
+    for file in set((folder / LEAGUE).glob(f"{PAST}-*.safetensors")) - files.keys():
+        file.unlink()
+    for file, policy in files.items():
+        policy.save(file)
+
+
+def _write_csv(file: Path, rows: list[dict[str, Any]]) -> None:
     text = io.StringIO()
     writer = csv.DictWriter(text, list(dict.fromkeys(key for row in rows for key in row)))
     writer.writeheader()
     writer.writerows(rows)
-    write_atomic(folder / CURVES, text.getvalue())
+    write_atomic(file, text.getvalue())
 
 
 def read_curves(folder: Path) -> list[dict[str, float]]:

@@ -9,7 +9,7 @@ import numpy as np
 from pe_core.games.registry import game_from_dict
 from pe_core.policies.policy import Policy, weights_from_layers
 from pe_core.state import Array
-from pe_trainer.algorithms.settings import CO_TRAINED
+from pe_trainer.algorithms.settings import CO_TRAINED, PAST
 from pe_trainer.runs.resolve import game_settings, limits_of, resolve
 
 
@@ -50,6 +50,8 @@ def upgraded_config(config: dict[str, Any], folder: Path) -> dict[str, Any]:
         return asked | own | {key: value for key, (value, _) in limits.items()}
 
     settings, other, rival = used_by(team), game.other_team(team), None
+    if "guide_updates" in asked:
+        settings |= {"guide_floor": 0.0, "guide_until": None}
     if config["init"]:
         found = [path for path in (folder / "last.safetensors", Path(config["init"])) if path.is_file()]
         for first in map(Policy.load, found[:1]):
@@ -72,22 +74,20 @@ def upgraded_checkpoint(state: dict[str, Any], parts: dict[str, Any]) -> dict[st
     rows, extra, next_evaluation, seconds = state["run"]
     new = {"learner": _learner(state["learner"], parts["learner"]), "statistics": state["tally"]}
     if old := state.get("practice"):
-        pool = old["pool"] and {"frozen": {}, "self_play": None}
-        if pool and old["pool"]["rival"]:
-            rival, (past, steps, chosen) = parts["collector"].pool.self_play.rival, old["pool"]["own"]
+        league: dict[str, Any] = {}
+        if old["pool"] and old["pool"]["rival"]:
+            rival, (past, steps, _) = parts["collector"].rival, old["pool"]["own"]
             layout, head = rival.algorithm.game.layout(rival.team), rival.actor.architecture
-            snapshots = [weights_from_layers(layers, head, layout) for layers in past]
-            pool["self_play"] = {
-                "rival": _learner(old["pool"]["rival"], rival),
-                "steps": steps,
-                "player": None,
-            }
-            pool["self_play"] |= {"snapshots": snapshots, "playing": snapshots[chosen] if past else None}
+            league = {"rival": _learner(old["pool"]["rival"], rival), "steps": steps}
+            league["snapshots"] = [
+                (f"{PAST}-{number}", weights_from_layers(layers, head, layout))
+                for number, layers in enumerate(past)
+            ]
         new["collector"] = {
             "world": dict(_world(old["world"])),
             "obs": old["obs"],
             "true_obs": {},
-            "pool": pool,
+            "league": league,
         }
     return new | {"run": (rows, extra, next_evaluation, seconds), "torch": state["learner"]["torch"]}
 

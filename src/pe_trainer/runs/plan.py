@@ -12,6 +12,7 @@ from pe_core.game import Game
 from pe_core.games.registry import check_format, game_from_dict, load_game
 from pe_core.policies.players import load_player
 from pe_core.policies.policy import Policy
+from pe_core.policies.provenance import imitated
 from pe_trainer.algorithms.registry import settings_of
 from pe_trainer.algorithms.settings import CO_TRAINED, Settings
 from pe_trainer.runs.format_1 import upgraded_config
@@ -42,6 +43,11 @@ class Plan:
     """Where transitions come from: the `simulator` or `topics`."""
     rival: Settings | None = None
     """The settings of the opponent that learns in self-play, if there is one."""
+
+    @property
+    def imitates(self) -> list[str]:
+        """The players that this run imitates."""
+        return imitated({"settings": vars(self.settings)})
 
     def to_dict(self) -> dict[str, Any]:
         """As plain data."""
@@ -86,12 +92,15 @@ def make_plan(
     resume: Path | None = None,
     *,
     from_bags: bool = False,
+    compared: bool = False,
     **given: Any,
 ) -> Plan:
     """Resolve names into a plan. `given` holds its other fields.
 
     An override that starts with `algo.` is a setting of the algorithm; the others are the game's. What is
     left out, or None, is taken from the run in the folder `resume`, if there is one.
+
+    A game's recipe may begin with imitation, unless an algorithm is named or the run is to be `compared`.
     """
     pairs = list(overrides)
     changes = parse_overrides(
@@ -105,14 +114,17 @@ def make_plan(
     chosen |= {name: value for name, value in given.items() if value is not None}
     if (preset := chosen["preset"]) not in PRESETS:
         raise unknown("preset", preset, PRESETS)
-    live, tuning = chosen.get("source") == TOPICS, recipe_fields(resolved, preset)
+    live = chosen.get("source") == TOPICS
+    tuning, for_scratch = recipe_fields(resolved, preset, chosen.get("algo"))
+    game_pairs = [pair for pair in pairs if not pair.startswith(ALGO_PREFIX)]
     if stored and game == resolved.name == stored.game.name:
         resolved = stored.game
     elif stored:
-        resolved = resolved.replace(**{key: getattr(stored.game, key, new) for key, new in tuning.items()})
+        kept = {key: getattr(stored.game, key, new) for key, new in (tuning | for_scratch).items()}
+        resolved = resolved.replace(**kept)
     elif not (live or from_bags):  # whose rewards were paid by the game as it stands
         resolved = resolved.replace(**tuning)
-    resolved = load_game(resolved, [pair for pair in pairs if not pair.startswith(ALGO_PREFIX)])
+    resolved = load_game(resolved, game_pairs)
     team = resolved.check_team(chosen.get("team"))
     chosen.update(game=resolved, team=team)
     _check_opponents(resolved, chosen.get("opponent"), changes, live=live)
@@ -125,7 +137,8 @@ def make_plan(
     algo = chosen.get("algo") or default_algorithm(
         resolved, team, preset, actor, live=live, scarce=live or from_bags
     )
-    settings = resolve(algo, preset, resolved, team, changes, live=live, fine_tuning=bool(init), init=init)
+    asked = {"live": live, "fine_tuning": bool(init), "imitating": not (compared or chosen.get("algo"))}
+    settings = resolve(algo, preset, resolved, team, changes, init=init, compared=compared, **asked)
     if ":" in settings.actor:
         import_object(settings.actor)
     if from_bags and settings.privileged:
@@ -134,6 +147,8 @@ def make_plan(
         )
     chosen.update(algo=algo, settings=settings, rival=None)
     plan = Plan(**chosen)
+    if for_scratch and not (stored or live or from_bags or init or plan.imitates):
+        plan = replace(plan, game=load_game(resolved.replace(**for_scratch), game_pairs))
     return replace(plan, rival=_rival(plan, changes))
 
 
@@ -164,7 +179,10 @@ def _rival(plan: Plan, changes: dict[str, Any]) -> Settings | None:
         )
     limits = limits_of(game, other, game_settings(game, other)["teacher"], live=False)
     shared = {key: value for key, value in changes.items() if key not in {"teacher", "expert", *limits}}
-    return resolve(plan.algo, plan.preset, game, other, shared, fine_tuning=bool(plan.init))
+    imitating = settings.imitation_steps > 0
+    return resolve(
+        plan.algo, plan.preset, game, other, shared, fine_tuning=bool(plan.init), imitating=imitating
+    )
 
 
 def read_config(folder: Path) -> dict[str, Any]:

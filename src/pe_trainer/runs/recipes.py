@@ -7,10 +7,13 @@ from pe_core.game import Game
 from pe_core.policies.players import LEARNED
 from pe_trainer.algorithms.settings import (
     CO_TRAINED,
+    MANY,
     ActorCriticSettings,
     FuzzySettings,
     PpoSettings,
+    QSettings,
     ReplaySettings,
+    RolePpoSettings,
     Settings,
 )
 
@@ -45,6 +48,10 @@ PRESETS: dict[str, Layer] = {
         | {"rollout_steps": 3200, "batch": 3200, "epochs": 10, "gae_lambda": 0.95},
     },
 }
+FROM_SCRATCH: Layer = {Settings: {"imitation_steps": 0, "critic_lead": 0}}
+"""For the tuned preset, when the actor starts from random weights and imitates nothing."""
+COMPARED: Layer = {Settings: {"reviews": 25, "review_every": MANY, "review_episodes": 100}}
+"""For the runs of a sweep or study, whose curves need many points, and whose best policies are not used."""
 LIVE: Layer = {
     Settings: {"batch": 128, "review_every": 2000, "review_episodes": 200},
     ReplaySettings: {"buffer": 100_000, "warmup_steps": 500, "steps_per_update": 1},
@@ -77,9 +84,17 @@ class Recipe:
     algo: str = "matd3"
     """The default algorithm."""
     game: Fields = field(default_factory=dict)
+    game_by_algorithm: Layer = field(default_factory=dict, kw_only=True)
+    """Further fields of the game, for some kinds of algorithm."""
     settings: Layer = field(default_factory=dict)
     pool: dict[str, float] | None = None
     """The first team's opponents. They are named, so the other team cannot use them."""
+    held_out: tuple[str, ...] = ()
+    """A rung of each team's ladder that is never met, unless a user's pool names it."""
+    from_scratch: Layer = field(default_factory=dict)
+    """Further settings for an actor that starts from random weights and imitates nothing."""
+    scratch_game: Fields = field(default_factory=dict)
+    """Further fields of the game, for such an actor."""
     live: Layer = field(default_factory=dict)
     """Further settings for when transitions come from topics."""
     short_sighted: Layer = field(default_factory=dict)
@@ -88,7 +103,7 @@ class Recipe:
 
 _SCRIPTS_ONLY: Fields = {"pool": {"scripts": 1.0}}
 _RECIPES = {
-    ("tag", "tuned"): Recipe("mappo"),
+    ("tag", "tuned"): Recipe("mappo", held_out=("potential", "lead")),
     ("pursuit", "tuned"): Recipe(
         "mappo",
         settings={
@@ -96,6 +111,20 @@ _RECIPES = {
             PpoSettings: {"hidden": (128, 128), "gamma": 0.97, "exploration": 0.2, "actor_lr": 7e-4}
             | {"epochs": 2, "gae_lambda": 0.85},
         },
+        held_out=("lookahead", "lead"),
+        from_scratch={
+            Settings: {"critic": "pooled", "saturation": 1e-4, "gamma": 0.97},
+            PpoSettings: {"hidden": (64, 64), "critic_hidden": (64, 64), "exploration": 0.3}
+            | {"actor_lr": 3e-3, "batch": 512, "rollout_steps": 4096},
+            ActorCriticSettings: {
+                "critic_hidden": (96, 64),
+                "exploration": 0.2,
+                "n_step": 5,
+                "saturation": 2e-4,
+            },
+        },
+        # Only the nearest pursuer changes the usual reward, and so the others would learn to dawdle.
+        scratch_game={"approach_reward": 2.0},
         # With an update for every transition, a quicker actor chases its critics' errors.
         live={
             ActorCriticSettings: {"actor_lr": 2e-4, "critic_lr": 1e-3, "tau": 0.005}
@@ -113,7 +142,7 @@ _RECIPES = {
         settings={
             Settings: {"actor": "moves", "hidden": (48, 48), "critic_hidden": (64, 64), "privileged": True}
             | {"gamma": 0.98, "reward_scale": 1.0, "exploration": 1.0, "saturation": 0.0}
-            | {"pool": {"ladder": 1.0}, "held_out": ("roam",), "review_episodes": 200},
+            | {"pool": {"ladder": 1.0}, "review_episodes": 200},
             PpoSettings: {
                 "critic": "pooled",
                 "actor_lr": 3e-3,
@@ -123,6 +152,7 @@ _RECIPES = {
             }
             | {"gae_lambda": 0.85, "entropy_bonus": 0.003, "review_every": 300_000},
         },
+        held_out=("roam", "divide"),
     ),
     ("shadow", "tuned"): Recipe(
         "matd3",
@@ -133,7 +163,9 @@ _RECIPES = {
             | {"imitation_steps": 50_000, "review_episodes": 200},
             ActorCriticSettings: {"actor_lr": 3e-4, "critic_lead": 500, "anchor": 0.3},
         },
-        {"random": 0.4, "potential": 0.1, "lookahead": 0.1, "jink": 0.4},
+        {"random": 0.5, "lookahead": 0.1, "jink": 0.4},
+        held_out=("potential", LEARNED),
+        from_scratch={ActorCriticSettings: {"anchor": 0.0}},
     ),
     ("shadow", "published"): Recipe(
         "p3c-maddpg",
@@ -152,6 +184,7 @@ _RECIPES = {
             ActorCriticSettings: {"actor_lr": 3e-3, "saturation": 1e-5},
             FuzzySettings: {"envs": 64, "actor_lr": 0.01, "review_episodes": 1000},
         },
+        held_out=("flee", LEARNED),
     ),
     ("chase", "published"): Recipe(
         "fuzzy-dqn",
@@ -174,6 +207,11 @@ _RECIPES = {
             },
             PpoSettings: {"exploration": 1.0, "gamma": 0.99, "gae_lambda": 0.92, "saturation": 0.0},
             ActorCriticSettings: {"exploration": 1.0},
+            QSettings: {"gamma": 0.9, "first_greed": 0.8, "greedy_from": 0.3},
+        },
+        # Q-values tell good moves apart only if the sparse rewards are not far larger than the dense one.
+        game_by_algorithm={
+            QSettings: {"progress_reward": 1.0, "collision_reward": -2.0, "arrival_reward": 2.0}
         },
     ),
     ("formation", "published"): Recipe(
@@ -191,6 +229,11 @@ _RECIPES = {
         "balanced-ppo",
         settings={
             Settings: {"central": False, "gamma": 0.98, "exploration": 0.15, "imitation_steps": 100_000}
+        },
+        from_scratch={
+            Settings: {"exploration": 0.4},
+            PpoSettings: {"envs": 64, "rollout_steps": 4096, "batch": 512, "critic_hidden": (64, 64)},
+            RolePpoSettings: {"last_stage_one": 0.1},
         },
     ),
     ("escort", "published"): Recipe(

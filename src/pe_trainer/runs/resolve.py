@@ -11,7 +11,7 @@ from pe_core.policies.policy import Policy
 from pe_trainer.algorithms.registry import algorithms_for, settings_of, unmet_need
 from pe_trainer.algorithms.settings import PpoSettings, ReplaySettings, Settings
 from pe_trainer.runs import recipes
-from pe_trainer.runs.recipes import Fields, recipe_for
+from pe_trainer.runs.recipes import Fields, Layer, Recipe, recipe_for
 
 Limits = dict[str, tuple[Any, str]]
 """Settings that can have only one value here, each with the reason."""
@@ -26,9 +26,14 @@ def resolve(
     *,
     live: bool = False,
     fine_tuning: bool = False,
+    imitating: bool = False,
+    compared: bool = False,
     init: Policy | None = None,
 ) -> Settings:
-    """Weakest first: the preset, the game's recipe, the algorithm, a user's class, and what is `given`."""
+    """Weakest first: the preset, the game's recipe, the algorithm, a user's class, and what is `given`.
+
+    Unless `imitating`, nothing is imitated but what `given` asks for.
+    """
     kind, own = settings_of(algo)
     given = declared_by_user(kind) | dict(given)
     if need := unmet_need(algo, game, team, live=live):
@@ -39,21 +44,20 @@ def resolve(
     recipe, values = recipe_for(game, preset), game_settings(game, team)
     layers = [recipes.PRESETS[preset], recipe.settings]
     if preset == "tuned" and live:
-        layers += [recipes.LIVE, recipe.live]
-    if recipe.short_sighted and not (live or fine_tuning) and _needs_an_expert(game, team, given):
-        layers.append(recipe.short_sighted)
-    if preset == "tuned" and fine_tuning:
-        layers.append(
-            recipes.PPO_FINE_TUNING if issubclass(kind, PpoSettings) and not live else recipes.FINE_TUNING
-        )
-    for layer in layers:
+        layers += [recipes.LIVE, recipe.live, *[recipes.FINE_TUNING] * fine_tuning]
+    elif preset == "tuned" and fine_tuning:
+        layers.append(recipes.PPO_FINE_TUNING if issubclass(kind, PpoSettings) else recipes.FINE_TUNING)
+    elif preset == "tuned":
+        layers += _first_stage(recipe, game, team, given, imitating)
+    for layer in layers + [recipes.COMPARED] * compared:
         for base, fields in layer.items():
             values |= fields if issubclass(kind, base) else {}
-    if recipe.pool and team == game.check_team(None):
-        values["pool"] = recipe.pool
+    values |= _opponents(recipe, given, first_team=team == game.check_team(None))
     if init:
         values |= {"imitation_steps": 0, "shared": init.network.copies == 1}
     values |= own | given
+    if "critic" not in given and not (values.get("shared", True) and values.get("central", True)):
+        values["critic"] = "concat"
     limits = limits_of(game, team, values.get("teacher"), live=live)
     limits |= _shape_of(init, algo, values) if init else {}
     settings = kind.checked(values | {key: value for key, (value, _) in limits.items() if key not in given})
@@ -97,10 +101,19 @@ def limits_of(game: Game, team: str, teacher: str | None, *, live: bool) -> Limi
     return limits
 
 
-def recipe_fields(game: Game, preset: str) -> Fields:
-    """The game's fields that a preset changes for training: never one that the user's file or class gives."""
-    given = game.model_fields_set | declared_by_user(type(game)).keys()
-    return {key: value for key, value in recipe_for(game, preset).game.items() if key not in given}
+def recipe_fields(game: Game, preset: str, algo: str | None) -> tuple[Fields, Fields]:
+    """The game's fields that a preset changes for training, and the further ones for learning from scratch.
+
+    None is one that the user's file or class gives.
+    """
+    given, recipe = game.model_fields_set | declared_by_user(type(game)).keys(), recipe_for(game, preset)
+    fields = dict(recipe.game)
+    for base, own in recipe.game_by_algorithm.items():
+        fields |= own if issubclass(settings_of(algo or recipe.algo)[0], base) else {}
+    always, for_scratch = (
+        {key: own[key] for key in own if key not in given} for own in (fields, recipe.scratch_game)
+    )
+    return always, for_scratch
 
 
 def declared_by_user(kind: type[Config]) -> Fields:
@@ -111,6 +124,22 @@ def declared_by_user(kind: type[Config]) -> Fields:
     names = {name for base in own for name in getattr(base, "__annotations__", {})}
     fields = [(name, field) for name, field in kind.model_fields.items() if not field.is_required()]
     return {name: field.get_default(call_default_factory=True) for name, field in fields if name in names}
+
+
+def _opponents(recipe: Recipe, given: Fields, *, first_team: bool) -> Fields:
+    """A rung that the user's own pool names is not held out."""
+    named = given["pool"] if isinstance(given.get("pool"), dict) else {}
+    held_out = tuple(name for name in recipe.held_out if not named.get(name))
+    return {"held_out": held_out} | ({"pool": recipe.pool} if recipe.pool and first_team else {})
+
+
+def _first_stage(recipe: Recipe, game: Game, team: str, given: Fields, imitating: bool) -> list[Layer]:
+    """For an actor with random weights. To name a teacher or an expert is to ask for imitation."""
+    if recipe.short_sighted and (imitating or given.get("expert")) and _needs_an_expert(game, team, given):
+        return [recipe.short_sighted]
+    teacher = given.get("teacher", game_settings(game, team)["teacher"])
+    taught = teacher and given.get("imitation_steps", imitating or "teacher" in given)
+    return [] if taught else [recipes.FROM_SCRATCH, recipe.from_scratch]
 
 
 def _needs_an_expert(game: Game, team: str, given: Fields) -> bool:

@@ -12,14 +12,16 @@ from tensorboardX import SummaryWriter
 from tqdm import tqdm
 
 from pe_core.errors import PeError
-from pe_core.policies.players import BEST_POLICY
+from pe_core.policies import provenance
+from pe_core.policies.players import BEST_POLICY, opponents_met
 from pe_core.policies.policy import Policy
 from pe_core.sim.fingerprint import fingerprint
 from pe_core.state import Array
 from pe_trainer.algorithms.learner import Feedback, Learner
+from pe_trainer.opponents.league import League
 from pe_trainer.runs.episode_statistics import EpisodeStatistics
 from pe_trainer.runs.evaluation import MERIT, WORST, Evaluator, OutOfTimeError
-from pe_trainer.runs.folder import BOARD, CHECKPOINT, LAST_POLICY, claim, write_curves
+from pe_trainer.runs.folder import BOARD, CHECKPOINT, LAST_POLICY, claim, write_curves, write_league
 from pe_trainer.runs.format_1 import upgraded_checkpoint
 from pe_trainer.runs.plan import RUN_FORMAT, Budget, Plan, first_policy
 from pe_trainer.storage import checkpoint
@@ -38,14 +40,19 @@ GRACE_S = 2.0
 class Run:
     """`open` it, feed it with `learn`, `finish` it, and `close` it."""
 
-    def __init__(self, plan: Plan, budget: Budget, folder: Path) -> None:
+    def __init__(self, plan: Plan, budget: Budget, folder: Path, league: League | None = None) -> None:
         """Check the plan and make the learner. Nothing is written until `open`."""
         torch.set_num_threads(1)  # the networks are too small to share out, and sums then repeat exactly
         game, team = plan.game, plan.team
-        self.plan, self.budget, self.folder = plan, budget, folder
+        self.plan, self.budget, self.folder, self._league = plan, budget, folder, league
         init = None if (folder / CHECKPOINT).exists() else first_policy(game, team, plan.init)
         self.learner = Learner(game, team, plan.algo, plan.settings, plan.seed, init)
         self.learner.algorithm.out_of_time = self.out_of_time
+        self._inherited = {
+            "imitated": provenance.imitated(init.provenance) if init else [],
+            "trained_against": (opponents_met(game, team, init) or []) if init else [],
+        }
+        """What went into the policy that it starts from."""
         self.statistics = EpisodeStatistics(game, team)
         self.parts: dict[str, Any] = {"learner": self.learner, "statistics": self.statistics}
         """All that a checkpoint holds, by name. The source of experience may add itself."""
@@ -67,6 +74,7 @@ class Run:
         self._saved_at = self._load() if resumed else 0.0
         self._board = SummaryWriter(str(self.folder / BOARD), purge_step=self.learner.steps + 1)
         self._began = time.monotonic() - self._saved_at
+        self._reviews_due = int(self.progress * self.plan.settings.reviews)
         if not resumed:
             self.save()
             self._saving_s = 0.0
@@ -88,6 +96,13 @@ class Run:
         seconds = self.seconds + max(self._evaluating_s - GRACE_S / 2, 0.0)
         return self.budget.progress(seconds, self.learner.steps, self.statistics.episodes)
 
+    @property
+    def lineage(self) -> dict[str, list[str]]:
+        """Whom the policy has imitated and whom it has met, in this run or before it."""
+        met = self._league.met if self._league else [self.plan.opponent] if self.plan.opponent else []
+        own = {"imitated": self.plan.imitates, "trained_against": met}
+        return {key: list(dict.fromkeys([*self._inherited[key], *names])) for key, names in own.items()}
+
     def out_of_time(self) -> bool:
         return self.seconds > self._deadline
 
@@ -102,10 +117,10 @@ class Run:
         self.statistics.add(feedback, won)
         self.extra |= {f"loss/{k}": v for k, v in self.learner.learn(feedback, self.progress).items()}
         save_after = CHECKPOINT_EVERY_S
-        if (
-            self.learner.steps >= self._next_evaluation
-            and self._evaluate_after <= self.seconds < self._deadline
-        ):
+        before, self._reviews_due = self._reviews_due, int(self.progress * self.plan.settings.reviews)
+        spread = self._reviews_due > before and self.learner.imitation.finished
+        due = spread or self.learner.steps >= self._next_evaluation
+        if due and self._evaluate_after <= self.seconds < self._deadline:
             self.evaluate()
             save_after = min(save_after, self._saving_s / CHECKPOINT_SHARE)
         if self.seconds - self._saved_at >= save_after:
@@ -152,7 +167,7 @@ class Run:
             | self.extra
         )
         self.rows.append(row)
-        about = {key: value for key, value in self.plan.to_dict().items() if key != "game"}
+        about = {key: value for key, value in self.plan.to_dict().items() if key != "game"} | self.lineage
         policy = replace(policy, provenance=about | {"budget": vars(self.budget), "validation": row})
         policy.save(self.folder / LAST_POLICY)
         if scores and scores[MERIT] >= self.best.get(MERIT, -math.inf):
@@ -186,7 +201,9 @@ class Run:
         state = {name: part.state_dict() for name, part in self.parts.items()}
         state |= {"format": RUN_FORMAT, "rules": self._rules, "torch": torch.get_rng_state()}
         state["run"] = self.rows, self.extra, self._next_evaluation, began
-        checkpoint.save(self.folder / CHECKPOINT, state)
+        checkpoint.save(self.folder / CHECKPOINT, state | {"inherited": self._inherited})
+        if self._league and self._league.members:
+            write_league(self.folder, self._league.payoffs(), self._league.snapshots)
         self._board.flush()
         self._saved_at = self.seconds
         self._saving_s = self._saved_at - began
@@ -211,6 +228,7 @@ class Run:
                 f" ({' '.join(str(error).split()):.150}). Start anew from the run's policy with --init."
             ) from None
         self.rows, self.extra, self._next_evaluation, seconds = state["run"]
+        self._inherited = state.get("inherited", self._inherited)
         return float(seconds)
 
     def finish(self) -> dict[str, Any]:
@@ -223,6 +241,7 @@ class Run:
             **self.totals,
             "seconds": seconds,
             "device": self.learner.algorithm.device.type,
+            **self.lineage,
             "best": self.best or {WORST: None},
             "policy": str(self.folder / BEST_POLICY),
         }

@@ -11,6 +11,7 @@ from typing import Any
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
+from pe_core.policies.provenance import imitation_note
 from pe_core.transitions import Transition
 from pe_trainer.algorithms.device import naming_lack_of_memory
 from pe_trainer.runs.collector import Collector
@@ -42,7 +43,7 @@ def train(
     check_folder(out, plan, resume=resume)
     began = time.monotonic()
     collector = Collector(plan)
-    run = Run(plan, budget, out)
+    run = Run(plan, budget, out, collector.league)
     run.parts["collector"] = collector
     if collector.rival:
         collector.rival.algorithm.out_of_time = run.out_of_time
@@ -50,7 +51,7 @@ def train(
         Feed(run).fill(records)
     run.open(resume=resume)
     setup_s = time.monotonic() - began
-    title = f"{plan.algo} on {plan.game.name}"
+    title = f"{plan.algo} on {plan.game.name}{imitation_note(run.lineage['imitated'])}"
     with (
         closing(run),
         _putting_off_signals(run),

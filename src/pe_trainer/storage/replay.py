@@ -6,6 +6,7 @@ import numpy as np
 import torch
 
 from pe_core.errors import PeError
+from pe_core.jit.lazy import compiled
 from pe_core.state import Array
 
 MAX_REPLAY_BYTES = 8 * 2**30
@@ -62,22 +63,45 @@ class SumTree:
     def set(self, places: Array, weights: Array | float) -> None:
         """Change some leaves."""
         self.leaves[places] = weights
-        nodes, pairs = places + (1 << self.depth), self.nodes.reshape(-1, 2)
-        for _ in range(self.depth):
-            nodes = nodes >> 1
-            children = pairs[nodes]
-            self.nodes[nodes] = children[:, 0] + children[:, 1]
+        if len(places) * self.depth < len(self.leaves):
+            _sum_above(self.nodes, places + len(self.leaves))
+        else:
+            _sum_all(self.nodes)
 
     def draw(self, count: int, random: np.random.Generator) -> Array:
         """One leaf from each of `count` equal strata of the total weight."""
-        mass = (np.arange(count) + random.random(count)) * (self.nodes[1] / count)
-        nodes = np.ones(count, np.int64)
-        for _ in range(self.depth):
-            left = self.nodes[2 * nodes]
-            right = (mass >= left) & (self.nodes[2 * nodes + 1] > 0)
-            mass -= left * right
-            nodes = 2 * nodes + right
-        return nodes - (1 << self.depth)
+        masses = (np.arange(count) + random.random(count)) * (self.nodes[1] / count)
+        _descend(self.nodes, masses, places := np.empty(count, np.int64))
+        return places
+
+
+@compiled
+def _sum_above(nodes: Array, changed: Array) -> None:
+    for k in range(len(changed)):
+        node = changed[k] >> 1
+        while node:
+            nodes[node] = nodes[2 * node] + nodes[2 * node + 1]
+            node >>= 1
+
+
+@compiled
+def _sum_all(nodes: Array) -> None:
+    for node in range(len(nodes) // 2 - 1, 0, -1):
+        nodes[node] = nodes[2 * node] + nodes[2 * node + 1]
+
+
+@compiled
+def _descend(nodes: Array, masses: Array, places: Array) -> None:
+    """The leaf at which the running sum passes each mass. It is never one with no weight."""
+    leaves = len(nodes) // 2
+    for k in range(len(masses)):
+        node, mass = 1, masses[k]
+        while node < leaves:
+            node *= 2
+            if mass >= nodes[node] and nodes[node + 1] > 0:
+                mass -= nodes[node]
+                node += 1
+        places[k] = node - leaves
 
 
 class Ranking:
@@ -99,8 +123,8 @@ class Ranking:
         self._errors[places] = np.inf
         self._unsorted += len(places)
         if self._unsorted > RERANK_GROWTH * stored:
-            self._sorted, self._unsorted = np.sort(self._errors[:stored]), 0
-            places = np.arange(stored)
+            order = np.argsort(self._errors[:stored])
+            self._sorted, self._unsorted, places = self._errors[order], 0, order  # sorted, they rank quickly
         self._rank(places)
 
     def draw(self, count: int, random: np.random.Generator) -> tuple[Array, Array]:

@@ -6,7 +6,7 @@ from typing import ClassVar
 from pe_core.games.hunt import scripts
 from pe_core.games.hunt.settings import HuntSettings
 from pe_core.games.wander import HEADINGS, wander
-from pe_core.geometry import FAR, distance, hold_in_walls, next_nearest, push_apart, widest_gap
+from pe_core.geometry import FAR, distance, hold_in_walls, length, next_nearest, push_apart, widest_gap
 from pe_core.state import Array, Bodies, Drives, Mind, Pair
 from pe_core.terms import Reward
 
@@ -42,10 +42,16 @@ class Hunt(HuntSettings):
 
     def pay_tick(self, bodies: Bodies, drives: Drives, terms: Array) -> None:
         """The rewards of a tick with no capture."""
-        least = FAR
+        least, target = FAR, self.pursuers
         for evader in range(self.pursuers, self.robots):
             for pursuer in range(self.pursuers):
-                least = min(least, distance(bodies[pursuer], bodies[evader]))
+                apart = distance(bodies[pursuer], bodies[evader])
+                if apart < least:
+                    least, target = apart, evader
+        for me in range(self.pursuers * (self.approach_reward != 0.0)):
+            before = length(drives[me].from_x - bodies[target].x, drives[me].from_y - bodies[target].y)
+            gain = before - distance(bodies[me], bodies[target])
+            terms[me, self.column.distance] += self.approach_reward * gain
         for me in range(self.robots):
             terms[me, self.column.distance] += self.distance_reward * (
                 -least if me < self.pursuers else least

@@ -43,6 +43,7 @@ class HuntSettings(Sides):
         1.0, "Taken from that for each radian that the widest gap around the evader is too wide."
     )
     distance_reward: float = signed(..., "Each tick, for each metre from evader to nearest pursuer.")
+    approach_reward: float = signed(0.0, "To a pursuer, for each metre that it moves towards that evader.")
     overlap_reward: float = signed(..., "Each tick, for each square metre of squared overlap.")
 
     @model_validator(mode="after")

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from fractions import Fraction
 from importlib import import_module
 from itertools import accumulate
 from pathlib import Path
@@ -32,9 +33,11 @@ class Played(NamedTuple):
     floor: Floor | None = None
     beliefs: Sequence[tuple[Array, Array] | None] = ()
     """The first robot's, for the same ticks: see `Game.belief`."""
+    row_ticks: int = 1
+    """The ticks from one row of the path to the next."""
 
     def until(self, tick: int, title: str) -> "Played":
-        return Played(self.path[: tick + 1], title, self.floor, self.beliefs[: tick + 1])
+        return self._replace(path=self.path[: tick + 1], title=title, beliefs=self.beliefs[: tick + 1])
 
 
 Episodes = Sequence[Played | tuple[Array, str]]
@@ -227,11 +230,31 @@ def save_approach(game: Game, episodes: Episodes, destination: Path) -> None:
 
 
 def save_animation(game: Game, episodes: Episodes, destination: Path) -> None:
+    """One episode after another, in an MP4 file or else a GIF."""
     played = [Played(*episode) for episode in episodes]
     stride = math.ceil(max(len(episode.path) for episode in played) / _FRAMES_PER_LONGEST_EPISODE)
-    pictures, durations_ms = zip(
-        *(frame for each in played for frame in _frames(game, each, stride)), strict=True
-    )
+    frames = (frame for each in played for frame in _frames(game, each, stride))
+    (_save_video if destination.suffix.lower() == ".mp4" else _save_gif)(frames, destination)
+
+
+def _save_video(frames: Iterator[tuple[Image.Image, int]], destination: Path) -> None:
+    """H.264 at a steady rate, which every player and browser takes."""
+    import av
+
+    with av.open(str(destination), "w") as file:
+        stream = file.add_stream(
+            "h264", Fraction(1000, _FRAME_MS), options={"crf": "18", "preset": "veryfast"}
+        )
+        for number, (picture, duration_ms) in enumerate(frames):
+            if not number:
+                stream.width, stream.height = (side - side % 2 for side in picture.size)
+            for _ in range(duration_ms // _FRAME_MS):
+                file.mux(stream.encode(av.VideoFrame.from_image(picture)))
+        file.mux(stream.encode())
+
+
+def _save_gif(frames: Iterator[tuple[Image.Image, int]], destination: Path) -> None:
+    pictures, durations_ms = zip(*frames, strict=True)
     # One palette for all frames lets the file hold only what changes between them.
     sample = Image.fromarray(np.concatenate([*pictures[:: 1 + len(pictures) // 8], pictures[-1]]))
     palette = sample.quantize(_GIF_COLOURS, Image.Quantize.FASTOCTREE)
@@ -248,7 +271,8 @@ def _frames(game: Game, episode: Played, stride: int) -> Iterator[tuple[Image.Im
     canvas.draw()
     background, last = canvas.copy_from_bbox(figure.bbox), len(episode.path) - 1
     for tick in (*range(0, last, stride), last):
-        view.show(episode.until(tick, episode.title if tick == last else f"{tick * game.tick_s:4.1f} s"))
+        seconds = tick * episode.row_ticks * game.tick_s
+        view.show(episode.until(tick, episode.title if tick == last else f"{seconds:4.1f} s"))
         canvas.restore_region(background)
         for artist in view.artists:
             figure.draw_artist(artist)
