@@ -79,6 +79,7 @@ setup(
         "lyrical": [],
         "torchrl": ["torchrl>=0.10"],
         "benchmarl": ["benchmarl>=1.5"],
+        "cuda": ["numba-cuda[cu13]>=0.30"],
         "sweep": ["ray>=2.60"],
         "dev": [
             # BenchMARL, with the TorchRL and torchvision that leave the torch of environment.yml in place.
@@ -89,6 +90,7 @@ setup(
             "hypothesis>=6.100",
             "import-linter==2.18",
             "mypy==2.5.0",
+            "numba-cuda[cu13]==0.30.4",  # compiles each game for a GPU, and needs none for that
             "playwright>=1.45",
             "pytest>=8",
             "pytest-xdist>=3.5",

@@ -49,7 +49,7 @@ def seated(game, specs):
 @GAMES
 def test_compiled_and_uncompiled_rules_give_the_same_steps(name, fields):
     game = short(name, 12, **fields)
-    envs = [Env(game, 5, 1, backend=backend, privileged=True) for backend in (None, Interpreter)]
+    envs = [Env(game, 5, 1, backend=backend, privileged=True) for backend in ("cpu", Interpreter)]
     for env in envs:
         for team, scripts in game.scripts.items():
             for at, script in enumerate(scripts):

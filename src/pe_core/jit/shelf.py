@@ -1,6 +1,6 @@
 """Large read-only tables that kernels use, such as those of a map."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 from typing import Any
 
@@ -16,26 +16,30 @@ class Shelf:
 
     def __init__(self, count: int, make: Callable[[int], Any]) -> None:
         self.count, self._make = count, lru_cache(2)(make)
-        self._items = {0: make(0)}
-        self.rows = np.tile(_words(self._items[0]), (count, 1))
+        self.items = {0: make(0)}
+        self.rows = np.tile(words(self.items[0]), (count, 1))
 
     def __call__(self, index: int) -> Any:
         """Indices wrap round."""
-        return self._items.get(index % self.count) or self._make(index % self.count)
+        return self.items.get(index % self.count) or self._make(index % self.count)
 
     def prepare(self, indices: Iterable[int]) -> None:
-        for index in indices if len(self._items) < self.count else ():
-            if (slot := index % self.count) not in self._items:
-                self._items[slot] = self._make(slot)
-                self.rows[slot] = _words(self._items[slot])
+        for index in indices if len(self.items) < self.count else ():
+            if (slot := index % self.count) not in self.items:
+                self.items[slot] = self._make(slot)
+                self.rows[slot] = words(self.items[slot])
 
 
-def _words(item: Any) -> np.ndarray[Any, Any]:
-    """The tuple as Numba lays it out in memory. An array there begins with two pointers to its owners."""
-    words: list[int] = []
+def words(item: Any, addresses: Iterator[int] | None = None) -> np.ndarray[Any, Any]:
+    """The tuple as Numba lays it out in memory. An array there begins with two pointers to its owners.
+
+    `addresses` are those of copies of its arrays, to point to in their place.
+    """
+    found: list[int] = []
     for value in item:
         if isinstance(value, np.ndarray):
-            words += [0, 0, value.size, value.itemsize, value.ctypes.data, *value.shape, *value.strides]
+            address = next(addresses) if addresses else value.ctypes.data
+            found += [0, 0, value.size, value.itemsize, address, *value.shape, *value.strides]
         else:
-            words.append(int(np.float64(value).view(np.int64)))
-    return np.array(words, np.int64)
+            found.append(int(np.float64(value).view(np.int64)))
+    return np.array(found, np.int64)

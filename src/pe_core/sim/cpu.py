@@ -10,18 +10,20 @@ from pe_core.jit import compiler, machine_code
 from pe_core.jit.records import record
 from pe_core.jit.snapshot import Snapshot
 from pe_core.sim import batch
+from pe_core.sim.backend import Backend
 from pe_core.sim.interpreter import Interpreter
 from pe_core.sim.thread_pool import SharedLoop
 
 
-class Cpu:
-    """See `Interpreter` for what a back end is."""
+class Cpu(Backend):
+    """It works on the state in place."""
 
     def __init__(
         self, game: Game, state: batch.Batch, results: batch.Results, check: Callable[[], None]
     ) -> None:
         snapshot = Snapshot(batch.advance, game)
-        self._game, self._state, self._record = game, state, record(snapshot.numbers)
+        super().__init__(game, state, results, check)
+        self._record = record(snapshot.numbers)
         self._loop = SharedLoop(len(state.episodes))
 
         def entry() -> Callable[..., None]:

@@ -16,6 +16,7 @@ from pe_core.jit.records import records
 from pe_core.play.steps import EXTERNAL
 from pe_core.policies.actor import checked_actions
 from pe_core.sim import batch
+from pe_core.sim.backend import Backend, backend_named
 from pe_core.sim.interpreter import Interpreter
 from pe_core.state import FAILURE, SUCCESS, TIMEOUT, Array, Episode
 
@@ -66,7 +67,7 @@ class Env:
         episodes: int = ENDLESS,
         reuse: bool = False,
         privileged: bool = False,
-        backend: Any = None,
+        backend: str | type[Backend] = "cpu",
     ) -> None:
         """Only the first `episodes` are played. With `reuse`, each step overwrites the last one's arrays.
 
@@ -98,8 +99,7 @@ class Env:
         self._slices = {team: slice(members.start, members.stop) for team, members in game.teams.items()}
         self.episode_limit, self._reuse, self._privileged = episodes, reuse, privileged
         self._results = self._new_results()
-        if backend is None:
-            from pe_core.sim.cpu import Cpu as backend  # noqa: N813
+        backend = backend_named(backend) if isinstance(backend, str) else backend
         self._open = partial(
             backend, state=self.state, results=self._results, check=partial(check_rules, game)
         )
@@ -150,33 +150,41 @@ class Env:
 
     def state_dict(self) -> dict[str, Array]:
         """A copy of every environment's state, as plain arrays named such as `bodies.x`."""
+        self._backend.pull()
         return {name: array.copy() for name, array in _leaves(self.state._asdict())}
 
     def load_state_dict(self, saved: Mapping[str, Array]) -> None:
         """Take up what `state_dict` gave. What `saved` lacks stays as it is."""
+        self._backend.pull()
         for name, array in _leaves(self.state._asdict()):
             if name in saved:
                 array[...] = saved[name]
+        self._backend.push()
+
+    @property
+    def _bodies(self) -> Array:
+        self._backend.pull()
+        return self.state.bodies
 
     @property
     def positions(self) -> Array:
         """(envs, agents, 2), in the arena frame."""
-        return _pairs(self.state.bodies[:, : self.game.robots], "x", "y")
+        return _pairs(self._bodies[:, : self.game.robots], "x", "y")
 
     @property
     def velocities(self) -> Array:
         """(envs, agents, 2), in the arena frame."""
-        return _pairs(self.state.bodies[:, : self.game.robots], "vx", "vy")
+        return _pairs(self._bodies[:, : self.game.robots], "vx", "vy")
 
     @property
     def headings(self) -> Array:
         """(envs, agents), in radians."""
-        return self.state.bodies["yaw"][:, : self.game.robots].copy()
+        return self._bodies["yaw"][:, : self.game.robots].copy()
 
     @property
     def obstacles(self) -> Array:
         """(envs, obstacles, 2), their centres."""
-        return _pairs(self.state.bodies[:, self.game.robots :], "x", "y")
+        return _pairs(self._bodies[:, self.game.robots :], "x", "y")
 
     def _new_results(self) -> batch.Results:
         game, agents = self.game, (self.num_envs, self.game.robots)

@@ -28,11 +28,18 @@ ROBOTS_PER_BATCH = 2048
 LISTED_FAILURES = 10
 
 
-def env_for(game: Game, episodes: int, seed: int) -> Env:
+def env_for(game: Game, episodes: int, seed: int, backend: str = "cpu") -> Env:
     """A simulator of exactly episodes 0 to `episodes - 1` of the seed."""
     if not 1 <= episodes <= MAX_EPISODES:
         raise PeError(f"The number of episodes must be from 1 to {MAX_EPISODES}, not {episodes}.")
-    return Env(game, min(episodes, ROBOTS_PER_BATCH // game.robots), seed, episodes=episodes, reuse=True)
+    return Env(
+        game,
+        min(episodes, ROBOTS_PER_BATCH // game.robots),
+        seed,
+        episodes=episodes,
+        reuse=True,
+        backend=backend,
+    )
 
 
 def play_episodes(

@@ -3,9 +3,13 @@
 import os
 import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cache
 from itertools import pairwise
+from typing import TypeVar
+
+A = TypeVar("A")
+B = TypeVar("B")
 
 LEAST_SHARE_S = 250e-6
 """Waking a thread for less work than this costs more than it saves."""
@@ -15,6 +19,18 @@ def core_count() -> int:
     """Those that this process may use. Sweeps, Ray and users lower it with `OMP_NUM_THREADS`."""
     allowed, limit = len(os.sched_getaffinity(0)), os.environ.get("OMP_NUM_THREADS", "")
     return max(1, min(allowed, int(limit))) if limit.isdecimal() else allowed
+
+
+def side_by_side(first: Callable[[], A], second: Callable[[], B]) -> tuple[A, B]:
+    """The results of two pieces of work that share nothing, on a core each if there are two."""
+    if core_count() == 1:
+        return first(), second()
+    given = _helpers(os.getpid()).submit(first)
+    try:
+        result = second()
+    finally:
+        wait([given])
+    return given.result(), result
 
 
 class SharedLoop:
