@@ -8,6 +8,8 @@ from click.testing import CliRunner
 
 import pe_core
 from pe_bringup.cli import cli
+from pe_core.games.registry import PRESETS
+from pe_core.policies.players import PAPER_METHODS, paper_path
 from pe_trainer.experiments.metrics import settled_at
 from pe_trainer.runs.folder import read_curves
 from pe_trainer.runs.plan import Budget, make_plan
@@ -94,3 +96,15 @@ def test_a_study_writes_its_table_curves_and_paths(tmp_path, study, steps, setti
 )
 def test_shipped_teams_hold_the_ladder(name, rate):
     assert pe_core.evaluate(pe_core.load_game(name), episodes=200)["success_rate"] >= rate
+
+
+@pytest.mark.parametrize("name", [name for name, game in PRESETS.items() if game.rules in PAPER_METHODS])
+def test_each_papers_own_method_learned_its_game_with_no_imitation(name):
+    game = PRESETS[name]
+    result, team = pe_core.evaluate(game, "paper", episodes=200), game.check_team(None)
+    assert (result["algo"], result["imitated"]) == (PAPER_METHODS[game.rules], [])
+    assert result["ci95"][1] > {"tag": 0.99, "chase": 0.99, "pursuit": 0.9, "formation-6": 0.9}.get(
+        name, 0.95
+    )
+    assert pe_core.load_player(game, team, "paper").provenance["init"] is None
+    assert paper_path(game, team).stat().st_size < 2**20

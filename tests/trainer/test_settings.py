@@ -66,7 +66,7 @@ def test_a_short_sighted_team_has_an_expert_unless_that_is_ruled_out(plan_of, fi
         ("", {"INIT": "learned"}, 0.0),
     ],
 )
-def test_only_a_team_that_starts_from_nothing_is_paid_to_approach(plan_of, fields, given, reward):
+def test_ppo_is_paid_to_approach_only_when_it_starts_from_nothing(plan_of, fields, given, reward):
     assert plan_of(f"pursuit {fields}", **given).game.approach_reward == reward
 
 

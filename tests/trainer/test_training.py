@@ -14,6 +14,7 @@ import pytest
 import pe_core
 from pe_core import PeError
 from pe_core.games.tag import Tag
+from pe_core.sim import thread_pool
 from pe_core.state import FAILURE, RUNNING, SUCCESS, TIMEOUT
 from pe_core.transitions import Transition
 from pe_trainer.runs import run
@@ -82,6 +83,14 @@ def test_a_seed_repeats_exactly_even_across_a_crash(algo, actor, tmp_path, monke
     train(small(*own), budget, tmp_path / "cut", resume=True, quiet=True)
     assert np.array_equal(weights(tmp_path / "cut"), weights(tmp_path / "whole"))
     assert not np.array_equal(weights(tmp_path / "other"), weights(tmp_path / "whole"))
+
+
+def test_a_seed_gives_the_same_weights_on_one_core_as_on_two(tmp_path, monkeypatch):
+    for cores in (1, 2):
+        monkeypatch.setattr(thread_pool, "core_count", lambda cores=cores: cores)
+        totals = train(small("mappo"), Budget(steps=2000), tmp_path / str(cores), quiet=True)
+    assert totals["updates"] > 20
+    assert np.array_equal(weights(tmp_path / "1"), weights(tmp_path / "2"))
 
 
 def test_a_run_folder(tmp_path):

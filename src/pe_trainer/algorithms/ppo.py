@@ -1,10 +1,12 @@
 """MAPPO: proximal policy optimisation, with a clipped objective and a centralised value."""
 
 import math
+from functools import partial
 
 import torch
 from torch import Tensor, nn
 
+from pe_core.sim.thread_pool import side_by_side
 from pe_trainer.algorithms.base import LOG_ROOT_TAU, Algorithm
 from pe_trainer.algorithms.imitation import Expert, cloning_loss
 from pe_trainer.algorithms.settings import PpoSettings
@@ -91,11 +93,13 @@ class Ppo(Algorithm):
     def update(self, *minibatch: Tensor) -> dict[str, Tensor]:
         """One step for the critic and, after its warm-up, one for the actor."""
         seen, returns, *played = minibatch
-        logged = {"critic_loss": self.graphs(self._fit_critic, seen.flatten(0, 1), returns.flatten(0, 1))}
+        critic = partial(self.graphs, self._fit_critic, seen.flatten(0, 1), returns.flatten(0, 1))
+        actor = partial(self.graphs, self._fit_actor, *(part.transpose(0, 1) for part in played))
         self.updates += 1
-        if self.updates > self.settings.critic_lead:
-            logged |= self.graphs(self._fit_actor, *(part.transpose(0, 1) for part in played))
-        return logged
+        if self.updates <= self.settings.critic_lead:
+            return {"critic_loss": critic()}
+        loss, logged = side_by_side(critic, actor) if self._on_cpu else (critic(), actor())
+        return {"critic_loss": loss} | logged
 
     def value(self, seen: Tensor) -> Tensor:
         """(batch, values)."""

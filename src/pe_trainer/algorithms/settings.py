@@ -22,6 +22,9 @@ class Settings(Config):
     device: Literal["auto", "cpu", "cuda"] = Field(
         "auto", description="Where the networks and the replay are; `auto` for the faster."
     )
+    simulator: Literal["cpu", "cuda"] = Field(
+        "cpu", description="Where the games are played. `cuda` has been compiled, and never run."
+    )
     actor: str = Field("mlp", description="The network: `mlp`, `gru`, `attention`, `moves` or module:Class.")
     hidden: Widths = Field((64, 64), description="The actor's hidden layers.")
     memory: int = Field(64, ge=1, le=2048, description="The size of a `gru` actor's state.")

@@ -20,7 +20,9 @@ class Collector:
         game, settings, other = plan.game, plan.settings, plan.game.other_team(plan.team)
         privileged = any(own and own.privileged for own in (settings, plan.rival))
         seed = TRAINING_SEEDS + plan.seed % 2**30
-        self._env = Env(game.for_training(), settings.envs, seed, privileged=privileged)
+        self._env = Env(
+            game.for_training(), settings.envs, seed, privileged=privileged, backend=settings.simulator
+        )
         self._obs, self._true_obs = self._env.reset(), self._env.true_obs
         self.league: League | None = None
         if other:

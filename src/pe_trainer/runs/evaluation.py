@@ -55,7 +55,8 @@ class Evaluator:
 
     @cached_property
     def _env(self) -> Env:
-        return env_for(self._plan.game, self._plan.settings.review_episodes, EVALUATION_SEED)
+        settings = self._plan.settings
+        return env_for(self._plan.game, settings.review_episodes, EVALUATION_SEED, settings.simulator)
 
     def __call__(self, policy: Policy, out_of_time: Callable[[], bool]) -> dict[str, float]:
         """The columns of the curves. The merit is the worst rate, with a little for haste or for lasting."""

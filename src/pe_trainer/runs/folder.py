@@ -48,6 +48,7 @@ def check_same_run(folder: Path, plan: Plan) -> None:
             "format",
             "game.format",
             "settings.device",
+            "settings.simulator",
             "rival",
         }:
             found = "other features" if key == "observation" else f"{key} = {stored[key]!r}, not {value!r}"

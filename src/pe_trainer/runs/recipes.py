@@ -95,6 +95,8 @@ class Recipe:
     """Further settings for an actor that starts from random weights and imitates nothing."""
     scratch_game: Fields = field(default_factory=dict)
     """Further fields of the game, for such an actor."""
+    taught: Layer = field(default_factory=dict)
+    """Further settings for an actor that begins by imitating a script."""
     live: Layer = field(default_factory=dict)
     """Further settings for when transitions come from topics."""
     short_sighted: Layer = field(default_factory=dict)
@@ -102,6 +104,8 @@ class Recipe:
 
 
 _SCRIPTS_ONLY: Fields = {"pool": {"scripts": 1.0}}
+_PURSUIT_CRITICS: Fields = {"critic": "pooled", "critic_hidden": (96, 64), "gamma": 0.97, "n_step": 5}
+_PURSUIT_CRITICS |= {"exploration": 0.2, "saturation": 2e-4}
 _RECIPES = {
     ("tag", "tuned"): Recipe("mappo", held_out=("potential", "lead")),
     ("pursuit", "tuned"): Recipe(
@@ -113,18 +117,21 @@ _RECIPES = {
         },
         held_out=("lookahead", "lead"),
         from_scratch={
-            Settings: {"critic": "pooled", "saturation": 1e-4, "gamma": 0.97},
-            PpoSettings: {"hidden": (64, 64), "critic_hidden": (64, 64), "exploration": 0.3}
-            | {"actor_lr": 3e-3, "batch": 512, "rollout_steps": 4096},
-            ActorCriticSettings: {
-                "critic_hidden": (96, 64),
-                "exploration": 0.2,
-                "n_step": 5,
-                "saturation": 2e-4,
-            },
+            PpoSettings: {
+                "critic": "pooled",
+                "hidden": (64, 64),
+                "critic_hidden": (64, 64),
+                "saturation": 1e-4,
+            }
+            | {"exploration": 0.3, "actor_lr": 3e-3, "batch": 512, "rollout_steps": 4096},
+            ActorCriticSettings: _PURSUIT_CRITICS,
+        },
+        taught={
+            ActorCriticSettings: _PURSUIT_CRITICS | {"anchor": 0.1, "critic_lead": 1000, "actor_lr": 3e-4}
         },
         # Only the nearest pursuer changes the usual reward, and so the others would learn to dawdle.
         scratch_game={"approach_reward": 2.0},
+        game_by_algorithm={ActorCriticSettings: {"approach_reward": 2.0}},
         # With an update for every transition, a quicker actor chases its critics' errors.
         live={
             ActorCriticSettings: {"actor_lr": 2e-4, "critic_lr": 1e-3, "tau": 0.005}

@@ -139,7 +139,7 @@ def _first_stage(recipe: Recipe, game: Game, team: str, given: Fields, imitating
         return [recipe.short_sighted]
     teacher = given.get("teacher", game_settings(game, team)["teacher"])
     taught = teacher and given.get("imitation_steps", imitating or "teacher" in given)
-    return [] if taught else [recipes.FROM_SCRATCH, recipe.from_scratch]
+    return [recipe.taught] if taught else [recipes.FROM_SCRATCH, recipe.from_scratch]
 
 
 def _needs_an_expert(game: Game, team: str, given: Fields) -> bool:
