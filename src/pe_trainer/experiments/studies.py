@@ -18,7 +18,7 @@ class Study:
     budget: Budget
     preset: str = "published"
     overrides: tuple[str, ...] = ()
-    """With the preset, the study's design: the same for every method, and fixed on seeds from 100 up."""
+    """With the preset, the study's design: the same for every method, and chosen on seed 100."""
     own_overrides: dict[str, tuple[str, ...]] = field(default_factory=dict)
     """By algorithm, for settings that the others do not have."""
     ablations: dict[str, tuple[str, ...]] = field(default_factory=dict)
@@ -49,14 +49,7 @@ def _overrides(game: str = "", algo: str = "") -> tuple[str, ...]:
 
 
 _VALIDATION = {"validation/worst": "Success in validation"}
-_TAG = Study(
-    game="tag",
-    source="Xue, Ye and Li (2023)",
-    published={"deper-matd3": "83.25%", "per-matd3": "73.625%", "matd3": "73.625%", "maddpg": "67.125%"},
-    budget=Budget(steps=160_000),
-    papers_budget=("episodes", 60_000),
-    metrics=("episodes",),
-)
+_TAG_METHODS = {"deper-matd3": "83.25%", "per-matd3": "73.625%", "matd3": "73.625%", "maddpg": "67.125%"}
 _FORMATION_GAME = (
     "body_radius=0.002 obstacles=2 obstacle_side=0.3 obstacle_gap=0.4 late_obstacles=1 time_limit_s=40"
     " goal_distance=0.25 slot_distance=0.8 progress_reward=0.5 width=3.2 height=3.2 corner=1.2"
@@ -86,17 +79,23 @@ _FORMATION = Study(
 )
 
 STUDIES = {
-    "tag": _TAG,
+    "tag": Study(
+        game="tag",
+        source="Xue, Ye and Li (2023)",
+        published=_TAG_METHODS | {"ddpg": ""},
+        budget=Budget(episodes=60_000),
+    ),
     "tag-wide": Study(
         game="tag-wide",
         source="",
-        published=dict.fromkeys(_TAG.published, ""),
+        published=dict.fromkeys(_TAG_METHODS, ""),
         budget=Budget(steps=160_000),
         preset="tuned",
         overrides=(
             *_overrides(algo="shared=false critic_hidden=[64,64] batch=128 steps_per_update=40"),
             *("algo.actor_lr=0.003", "algo.critic_lr=0.004", "algo.pool={ladder: 1}"),
         ),
+        test_episodes=400,
     ),
     "shadow": Study(
         game="shadow",

@@ -107,7 +107,14 @@ _SCRIPTS_ONLY: Fields = {"pool": {"scripts": 1.0}}
 _PURSUIT_CRITICS: Fields = {"critic": "pooled", "critic_hidden": (96, 64), "gamma": 0.97, "n_step": 5}
 _PURSUIT_CRITICS |= {"exploration": 0.2, "saturation": 2e-4}
 _RECIPES = {
-    ("tag", "tuned"): Recipe("mappo", held_out=("potential", "lead")),
+    ("tag", "tuned"): Recipe(
+        "mappo",
+        held_out=("potential", "lead"),
+        from_scratch={
+            PpoSettings: {"actor_lr": 3e-3, "critic_lr": 3e-3, "noise_lr": 2e-3, "exploration": 0.5}
+            | {"batch": 512, "rollout_steps": 4096, "critic_hidden": (64, 64)}
+        },
+    ),
     ("pursuit", "tuned"): Recipe(
         "mappo",
         settings={
@@ -126,9 +133,7 @@ _RECIPES = {
             | {"exploration": 0.3, "actor_lr": 3e-3, "batch": 512, "rollout_steps": 4096},
             ActorCriticSettings: _PURSUIT_CRITICS,
         },
-        taught={
-            ActorCriticSettings: _PURSUIT_CRITICS | {"anchor": 0.1, "critic_lead": 1000, "actor_lr": 3e-4}
-        },
+        taught={ActorCriticSettings: _PURSUIT_CRITICS},
         # Only the nearest pursuer changes the usual reward, and so the others would learn to dawdle.
         scratch_game={"approach_reward": 2.0},
         game_by_algorithm={ActorCriticSettings: {"approach_reward": 2.0}},
