@@ -5,9 +5,10 @@ from collections import deque
 from collections.abc import Mapping
 
 from pe_core.geometry import clip, wrap
+from pe_core.planar import Planar
 from pe_core.state import Body, Pair
 from pe_deploy.fleet import Fleet
-from pe_deploy.localisation.odometry import LINK_TIMEOUT_S, Odometry, Planar
+from pe_deploy.localisation.odometry import LINK_TIMEOUT_S, Odometry
 from pe_deploy.manual import ManualDrive
 from pe_deploy.pulse import Pulse
 from pe_deploy.signals import Heartbeat, Status

@@ -8,11 +8,11 @@ from rclpy.node import Node
 from std_msgs.msg import String
 
 from pe_core.game import Game
+from pe_core.planar import Planar
 from pe_core.play.wire import MAP_FRAME
 from pe_core.state import Bodies
 from pe_deploy.fleet import Fleet
 from pe_deploy.localisation.frames import rotation_of
-from pe_deploy.localisation.odometry import Planar
 from pe_deploy.spec import Frame
 from pe_env_node.gazebo.urdf import urdf_of
 from pe_ros import convert, topics

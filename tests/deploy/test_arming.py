@@ -8,10 +8,10 @@ from geometry_msgs.msg import Pose, PoseWithCovarianceStamped
 from nav_msgs.msg import Odometry
 
 from pe_core import PeError
+from pe_core.planar import Planar
 from pe_deploy.arming import Arming
 from pe_deploy.fleet import Fleet
 from pe_deploy.localisation.frames import Frames
-from pe_deploy.localisation.odometry import Planar
 from pe_deploy.memory import Memory
 from pe_deploy.signals import BEAT_S, Status
 from pe_deploy.spec import Frame

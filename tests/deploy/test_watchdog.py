@@ -6,8 +6,9 @@ from pathlib import Path
 import pytest
 
 from pe_core.files import read_yaml
+from pe_core.planar import Planar
 from pe_deploy.fleet import Fleet
-from pe_deploy.localisation.odometry import Odometry, Planar
+from pe_deploy.localisation.odometry import Odometry
 from pe_deploy.pulse import Pulse
 from pe_deploy.signals import BEAT_S, Heartbeat
 from pe_deploy.watchdog import ZERO, Watchdog

@@ -9,9 +9,9 @@ from transforms3d import affines, axangles, euler, quaternions
 
 from pe_core.errors import PeError
 from pe_core.geometry import wrap
+from pe_core.planar import Planar
 from pe_core.play import wire
 from pe_core.state import Array
-from pe_deploy.localisation.odometry import Planar
 from pe_deploy.spec import Frame
 
 _UPRIGHT = math.cos(math.radians(25))

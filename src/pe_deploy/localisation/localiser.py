@@ -6,12 +6,13 @@ from typing import Any
 
 from pe_core.errors import PeError
 from pe_core.geometry import wrap
+from pe_core.planar import Planar
 from pe_core.play import wire
 from pe_core.state import Body
 from pe_deploy.fleet import Fleet
 from pe_deploy.localisation.frames import Frames, HiddenError
 from pe_deploy.localisation.motion import Motion
-from pe_deploy.localisation.odometry import LINK_TIMEOUT_S, Odometry, Planar
+from pe_deploy.localisation.odometry import LINK_TIMEOUT_S, Odometry
 from pe_deploy.localisation.tf_buffer import no_way_up
 from pe_deploy.pulse import Pulse
 from pe_deploy.spec import AMCL_SPREAD_SHARE, AMCL_USUAL_SPREAD, Robot

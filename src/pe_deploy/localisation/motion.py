@@ -4,7 +4,8 @@ import math
 from collections import deque
 
 from pe_core.geometry import clip, wrap
-from pe_deploy.localisation.odometry import Odometry, Planar
+from pe_core.planar import Planar
+from pe_deploy.localisation.odometry import Odometry
 
 WINDOW_S = 0.1
 SPEED_TOLERANCE, TURN_TOLERANCE, SHARE_TOLERANCE = 0.005, 0.05, 0.25

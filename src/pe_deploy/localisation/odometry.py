@@ -1,32 +1,12 @@
 """A base's own account of its motion."""
 
-import cmath
 from typing import Any, NamedTuple
 
-from pe_core.geometry import wrap
+from pe_core.planar import Planar
 from pe_core.play import wire
 
 LINK_TIMEOUT_S = 0.4
 """Odometry comes at 20 Hz, so over a lossy link it needs longer than the other streams."""
-
-
-class Planar(NamedTuple):
-    """A pose on the floor, with x + iy as one number."""
-
-    at: complex
-    yaw: float
-
-    def then(self, other: "Planar") -> "Planar":
-        """`other`, which is given in this pose's frame."""
-        return Planar(self.at + other.at * cmath.rect(1.0, self.yaw), wrap(self.yaw + other.yaw))
-
-    def inverse(self) -> "Planar":
-        """The origin, in this pose's frame."""
-        return Planar(-self.at * cmath.rect(1.0, -self.yaw), -self.yaw)
-
-    def after(self, speed: float, turn: float, seconds: float) -> "Planar":
-        """Where a short drive leads."""
-        return self.then(Planar(cmath.rect(speed * seconds, 0.5 * turn * seconds), turn * seconds))
 
 
 class Odometry(NamedTuple):

@@ -7,9 +7,10 @@ from collections import deque
 from dataclasses import dataclass
 
 from pe_core.geometry import clip
+from pe_core.planar import Planar
 from pe_core.robots.unicycle import within_wheels
 from pe_core.state import Body, Pair
-from pe_deploy.localisation.odometry import Odometry, Planar
+from pe_deploy.localisation.odometry import Odometry
 from pe_deploy.signals import BEAT_S
 from pe_deploy.spec import BY_HAND, Robot
 

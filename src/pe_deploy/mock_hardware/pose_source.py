@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from pe_core.geometry import wrap
+from pe_core.planar import Planar
 from pe_core.play import wire
 from pe_core.sensing.tracks import YAW_NOISE_PER_M
 from pe_deploy.fleet import Fleet
 from pe_deploy.localisation.frames import Frames
-from pe_deploy.localisation.odometry import Planar
 from pe_deploy.mock_hardware.base import scatter
 from pe_deploy.spec import AMCL_USUAL_SPREAD, Robot
 

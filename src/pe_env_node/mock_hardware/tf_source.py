@@ -5,8 +5,8 @@ from geometry_msgs.msg import TransformStamped
 from rclpy.node import Node
 from transforms3d import affines, euler, quaternions
 
+from pe_core.planar import Planar
 from pe_core.play.wire import NS_PER_S
-from pe_deploy.localisation.odometry import Planar
 from pe_deploy.mock_hardware.pose_source import Fix
 from pe_deploy.spec import Robot
 from pe_ros import convert, topics
