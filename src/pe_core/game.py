@@ -2,6 +2,7 @@
 
 import json
 from collections import namedtuple
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar, TypeVar
@@ -160,6 +161,10 @@ class Game(Config):
         """The map of an episode, in a game that has maps. Ask it of the game `for_seed`."""
         return None
 
+    def walls(self, episode: int) -> Floor | None:
+        """What a lidar sees of that map."""
+        return self.floor(episode)
+
     def sight_range(self, robot: int) -> float:  # noqa: ARG002
         """How far a robot sees on the map, for drawing. It is 0 for one that needs no line of sight."""
         return 0.0
@@ -202,6 +207,10 @@ class Game(Config):
     def sense(self, episode: Episode, bodies: Bodies, drives: Drives, me: int, tracks: Bodies) -> None:  # noqa: ARG002
         """Write robot `me`'s tracks, one for each of `track_names`. An exact sensor needs none."""
         sense(self.sensor, bodies, drives[me], me, tracks)
+
+    def around(self, points: Bodies, own: Body, mind: Mind) -> AbstractContextManager[None]:  # noqa: ARG002
+        """For the time of a decision, bend the paths that a robot plans by round these points of its scan."""
+        return nullcontext()
 
     def update_mind(self, view: Bodies, me: int, mind: Mind, memory: Array) -> None:
         """Before each decision: work on what a robot keeps. `memory` is its own `memory_size` numbers."""

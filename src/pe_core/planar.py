@@ -57,6 +57,5 @@ class Trail:
         known_s, x, y, yaw = np.array(self._rows).T
         past_s = np.maximum(times_s - known_s[-1], 0.0)
         onward = past_s * cmath.rect(speed, yaw[-1])
-        return np.interp(times_s, known_s, x + 1j * y) + onward, np.interp(
-            times_s, known_s, yaw
-        ) + turn * past_s
+        places, yaws = np.interp(times_s, known_s, x + 1j * y), np.interp(times_s, known_s, yaw)
+        return places + onward, yaws + turn * past_s

@@ -17,6 +17,9 @@ UNSEEN = 1e9
 REPORTED = "reported/"
 """Begins the name of a track that is a robot's own report of its pose, which no pursuer's policy is given."""
 
+POINT = "point/"
+"""Begins the name of a track that is a point of a scan. Its slack is the gap to keep from it."""
+
 RUNNING, SUCCESS, FAILURE, TIMEOUT = range(4)
 """Outcomes of an episode, for the game's first team."""
 

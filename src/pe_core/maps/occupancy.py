@@ -105,8 +105,11 @@ def read_map(path: Path | str) -> OccupancyMap:
     return OccupancyMap(cells[::-1], settings.resolution, settings.origin)
 
 
-def load_floor(path: Path | str, region: Region | None = None) -> Floor:
-    """The free cells of a map that lie wholly within `region`, at a resolution near 0.05 m."""
+def load_floor(path: Path | str, region: Region | None = None, *, outdoors: bool = False) -> Floor:
+    """The free cells of a map that lie wholly within `region`, at a resolution near 0.05 m.
+
+    Some maps draw all round the building as free. That is left out, unless `outdoors`.
+    """
     grid = read_map(path)
     free = grid.cells == FREE
     rows, columns = _window(grid, region, path)
@@ -117,7 +120,7 @@ def load_floor(path: Path | str, region: Region | None = None) -> Floor:
         raise nothing_free
     # A region that cuts through walls has said where to play. One that goes around them all has not.
     is_in_open_country = _free_border(free) >= 0.9 and (region is None or _free_border(inside) == 1)
-    if is_in_open_country:
+    if is_in_open_country and not outdoors:
         inside = _without_open_country(inside, grid.resolution)
     floor = Floor.around(inside, grid.resolution, x, y)
     inside, resolution = _resampled(~floor.solid[1:-1, 1:-1], grid.resolution, path)

@@ -1,18 +1,29 @@
 """One robot's logic, from its own tracks to a safe command, with no ROS and no Numba."""
 
+import cmath
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
 from pe_core.dice import gumbel, normal
 from pe_core.game import Game
+from pe_core.games.drive.rules import STEER_S
+from pe_core.geometry import wrap
+from pe_core.planar import Planar
 from pe_core.play import steps
 from pe_core.play.tracker import Tracker
 from pe_core.policies.actor import Controller, checked_actions
 from pe_core.policies.players import Player, Script
 from pe_core.policies.policy import Policy
+from pe_core.robots import unicycle
 from pe_core.state import Body, Command
 from pe_core.transitions import Decision
+
+TRAVEL_SPEED, TRAVEL_TURN = 0.12, 1.2
+"""Between episodes, when people may be about (m/s, rad/s)."""
+AT_GOAL = 0.04
+_DRIVES_WITHIN = 0.7
 
 
 class Pilot:
@@ -53,6 +64,19 @@ class Pilot:
             decision.action[:] = mind.action[: len(decision.action)]
         self.tick += 1
         return (mind.command_0, mind.command_1, mind.command_2), decision
+
+    def travel(self, tracks: Mapping[str, Body], goal: Planar) -> Command:
+        """One tick between episodes: slowly to the goal, and there to its heading, behind the same filter."""
+        game: Any = self.game
+        self.tracker.update(tracks)
+        view, mind = self.tracker.view, self._mind
+        way, yaw = goal.at - complex(view[self.robot].x, view[self.robot].y), view[self.robot].yaw
+        there, top = abs(way) < AT_GOAL, min(TRAVEL_SPEED, view[self.robot].top_speed)
+        error = wrap((goal.yaw if there else cmath.phase(way)) - yaw)
+        speed, turn = unicycle.steer(error, STEER_S, top, min(TRAVEL_TURN, game.top_turn), game.half_track)
+        wish = 0.0 if there or abs(error) > _DRIVES_WITHIN else speed, turn
+        mind.command_0, mind.command_1 = game.filtered(view, self.robot, mind, wish)
+        return mind.command_0, mind.command_1, 0.0
 
     def _decide(self) -> Decision:
         observation, space, player = self.tracker.observe(), self.game.action_space, self.player

@@ -1,6 +1,7 @@
 """One robot's view and mind outside the batched simulator, where tracks come by name, strangers' too."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from pe_core.errors import PeError
 from pe_core.game import Game
 from pe_core.play import steps
 from pe_core.sensing.tracks import forget, remember
-from pe_core.state import UNSEEN, Array, Body, Episode
+from pe_core.state import POINT, UNSEEN, Array, Body, Episode
 
 MAX_STRANGERS = 64
 STRANGER_RADIUS = 0.25
@@ -31,11 +32,15 @@ class Tracker:
         self._game, self._robot, self._named = game, robot, game.blank_view()
         self.view, self.mind = list(self._named.values()), game.mind()
         self._memory = np.zeros(game.memory_size, np.float32)
+        self._points: list[Body] = []
         forget(self.view)
         steps.clear_mind(self.mind, robot, seed, episode)
 
     def update(self, tracks: Mapping[str, Body]) -> None:
         named, own = self._named, len(self._game.track_names)
+        self._points = [_point(track) for name, track in tracks.items() if name.startswith(POINT)]
+        if self._points:
+            tracks = {name: track for name, track in tracks.items() if not name.startswith(POINT)}
         for name in sorted(tracks.keys() - named.keys()):
             named[name] = Body(radius=STRANGER_RADIUS, age_s=UNSEEN)
         gone = sorted(
@@ -51,6 +56,7 @@ class Tracker:
             self.view,
             self._robot,
         )
+        self.view += self._points
 
     def belief(self) -> tuple[Array, Array] | None:
         """See `Game.belief`. It is that of the last decision."""
@@ -58,10 +64,16 @@ class Tracker:
 
     def observe(self) -> Array:
         """Call it once for each decision."""
-        self._game.update_mind(self.view, self._robot, self.mind, self._memory)
+        with self._game.around(self._points, self.view[self._robot], self.mind):
+            self._game.update_mind(self.view, self._robot, self.mind, self._memory)
         observation = np.zeros(self._game.features[self._game.team_of(self._robot)], np.float32)
         steps.observe(self._game, self.view, self._robot, self.mind, observation)
         return observation
+
+
+def _point(track: Body) -> Body:
+    """Perception remembers a scan's points, so each lasts for its own tick, as an obstacle of that size."""
+    return Body(track.x, track.y, radius=track.slack, mean_x=track.x, mean_y=track.y)
 
 
 def warm_up(game: Game, robots: Iterable[int]) -> None:
@@ -74,5 +86,5 @@ def warm_up(game: Game, robots: Iterable[int]) -> None:
     for robot in robots:
         for known in (everyone, {game.robot_names[robot]: bodies[robot]}):
             tracker = Tracker(game, robot)
-            tracker.update(known)
+            tracker.update(known | {POINT: replace(bodies[robot], slack=0.1)})
             tracker.observe()

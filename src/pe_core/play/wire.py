@@ -12,6 +12,7 @@ import numpy as np
 
 from pe_core.errors import PeError, always, check_plausible
 from pe_core.game import Game
+from pe_core.sensing.scan import Scan
 from pe_core.state import REPORTED, Body
 from pe_core.transitions import Decision
 
@@ -24,6 +25,9 @@ EPISODE_MARKER = "episode:"
 DECISION_FORMAT = 1
 DECISION_HEADER = ("format", "stamp_sec", "stamp_nanosec", "episode", "tick", "weights_version")
 
+MAX_BEAMS = 10_000
+
+_LONGEST_SWEEP_S = 0.3
 _EPISODE_DIGITS = 15
 _POSES_KEPT = 8
 
@@ -91,6 +95,19 @@ def read_tracks(message: Any) -> tuple[int, dict[str, Body]]:
                 check_plausible(name, (wrench.force.x, wrench.force.z))
                 tracks[name].slack, tracks[name].caught = abs(wrench.force.x), 1.0 * (wrench.force.z > 0.5)
     return episode, tracks
+
+
+def read_scan(message: Any, reach: tuple[float, float]) -> Scan:
+    """`reach` is the lidar's true one, as some drivers claim 0 to 100 m. Minus infinity means too near."""
+    ranges, step = np.array(message.ranges, float), float(message.angle_increment)
+    check_plausible("it", (message.angle_min, step, message.time_increment))
+    if not 1 < len(ranges) <= MAX_BEAMS or not 0.0 < abs(step) * (len(ranges) - 1) < 1.05 * math.tau:
+        raise PeError(f"it must have 2 to {MAX_BEAMS:,} beams, over a turn at most")
+    least = max(message.range_min, 1e-3) if message.range_min < reach[1] else 1e-3
+    ranges[ranges == -np.inf] = max(least, reach[0])
+    ranges[~((ranges >= least - 1e-6) & (ranges < (message.range_max or reach[1])))] = np.nan
+    sweep_s = min(abs(message.time_increment) * (len(ranges) - 1), _LONGEST_SWEEP_S)
+    return Scan(seconds_of(message), float(message.angle_min), step, sweep_s, ranges)
 
 
 def has_poses(game: Game) -> bool:

@@ -14,6 +14,7 @@ from pe_core.robots.limits import Flaws, Limits
 from pe_core.robots.localisation import Localisation
 from pe_core.robots.names import RobotName
 from pe_core.robots.safety import FORESEEN_M, FORESEEN_S
+from pe_core.sensing.lidars import Lidar
 from pe_core.sensing.sensors import Sensor
 from pe_core.state import QUEUE_TICKS, UNSEEN, Body
 
@@ -65,6 +66,9 @@ class DriveSettings(Sides):
     speed_steps: tuple[Annotated[float, Field(ge=0, le=0.1)], ...] = Field(
         (), max_length=MAX_FLEET, description="Each real base cuts its commands down to multiples of this."
     )
+    lidars: tuple[Lidar, ...] = Field(
+        (), max_length=MAX_FLEET, description="Each real robot's lidar, as a fleet file sets it; or none."
+    )
     on_marks: bool = Field(False, description="Start every episode on the marks, as a deployment does.")
 
     @model_validator(mode="after")
@@ -76,6 +80,8 @@ class DriveSettings(Sides):
             self.robots,
         }:
             raise PeError(f"localisation and marks must each hold {self.robots} entries, one for each robot.")
+        if len(self.lidars) not in {0, self.robots}:
+            raise PeError(f"lidars must hold {self.robots} entries, one for each robot.")
         if self.worst_delay_s > (longest := (QUEUE_TICKS - 2) * self.tick_s):
             raise PeError(f"delay_s and vary_delay_s add up to more than the limit of {longest:g} s.")
         if self.capture_distance <= self.nearest_approach and not self.localisation:
@@ -178,6 +184,14 @@ class DriveSettings(Sides):
     def base_steps(self) -> list[float]:
         """`speed_steps`, likewise. One that is too fine to matter is none."""
         return [*(round(step, 6) for step in self.speed_steps), *[0.0] * MAX_FLEET][:MAX_FLEET]
+
+    def lidar_of(self, robot: int) -> Lidar:
+        return self.lidars[robot] if self.lidars else Lidar()
+
+    def evader_width(self, robot: int) -> float:
+        """How wide the widest evader looks to a robot's lidar. It is 0 if the beams pass over them all."""
+        evaders, height = range(self.pursuers, self.robots), self.lidar_of(robot).height
+        return max(self.lidar_of(each).width_at(self.body_radius, height) for each in evaders)
 
     def extent(self, body: Body) -> float:
         """The filter widens a fleet's robots by their slack, so players plan with that width."""

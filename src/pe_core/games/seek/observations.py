@@ -5,6 +5,7 @@ is 1 at no distance, and a half at 1 m.
 """
 
 import math
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 from pe_core.games.seek import measures
@@ -36,8 +37,9 @@ from pe_core.maps.chart import (
     place_of,
     position,
 )
+from pe_core.maps.detours import detours
 from pe_core.sensing import belief
-from pe_core.state import UNSEEN, Array, Bodies
+from pe_core.state import UNSEEN, Array, Bodies, Body
 from pe_core.terms import Layout, feature_block, numbered
 
 CHARGE_RANGE = 1.2
@@ -88,6 +90,12 @@ class SeekObservations(SeekSensing):
         else:
             self.weigh_flight(chart, view, mind, rows, mate)
         mind.decisions += 1
+
+    def around(self, points: Bodies, own: Body, mind: Any) -> AbstractContextManager[None]:
+        """Only points that it must keep a gap from are in the way. The others are of the map's own walls."""
+        chart, room = self.charts(mind.episode), self.room + own.slack
+        discs = [(complex(each.x, each.y), each.radius + room) for each in points if each.radius]
+        return detours(chart, place_of(chart, own.mean_x, own.mean_y), discs) if discs else nullcontext()
 
     def belief(self, me: int, mind: Any, memory: Array) -> tuple[Array, Array] | None:
         places, row = self.charts(mind.episode).places, 2 * self.evaders + 1

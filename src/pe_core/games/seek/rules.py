@@ -62,6 +62,7 @@ class Seek(SeekSteering):
         self.set_out(episode, bodies, drives)
         for me in range(self.robots):
             drive, bodies[me].caught = drives[me], 0.0
+            drive.by_lidar = True
             drive.message_ticks = round((self.message_delay_s + drive.delay_s - self.delay_s) / self.tick_s)
             drive.message_loss = self.message_loss + VARIED_MESSAGE_LOSS * (
                 drive.track_loss - self.track_loss

@@ -6,13 +6,16 @@ from typing import Annotated, Any, ClassVar
 
 from pydantic import Field, PrivateAttr, ValidationInfo, model_validator
 
-from pe_core.config import Config, nonnegative, redefault, signed
+from pe_core.config import nonnegative, redefault, signed
 from pe_core.errors import PeError
 from pe_core.game import Arena
 from pe_core.games.drive.rules import DriveGame
 from pe_core.games.seek.state import SeekDrive, SeekMind
 from pe_core.jit.shelf import Shelf
+from pe_core.maps.bounds import Bounds
 from pe_core.maps.floor import MAX_COORDINATE, Floor, StoredFloor
+from pe_core.sensing.detection_rates import RATES, measured_rates
+from pe_core.sensing.lidars import MAX_MARKER, Lidar, ModelName
 from pe_core.state import QUEUE_TICKS, REPORTED, UNSEEN, Array, Body, Pair
 
 MOST_EVADERS = 8
@@ -22,11 +25,11 @@ MOST_GENERATED_PLACES = 1200
 PASSING_ROOM = 0.02
 """What a robot needs on each side, beyond the filter's margin, to get through a gap (m)."""
 
-Coordinate = Annotated[float, Field(ge=-MAX_COORDINATE, le=MAX_COORDINATE)]
+_CHOICES = ("map", "region", "keep_out")
 
 
-class SeekSettings(DriveGame):
-    """Positions are in the map's frame."""
+class SeekSettings(DriveGame, Bounds):
+    """Positions are in the map's frame. With no `map`, each episode has a generated plan."""
 
     arena: ClassVar[Arena] = Arena(walled=False)
     width: ClassVar[float] = 4 * MAX_COORDINATE  # type: ignore[misc]  # the map alone bounds the play
@@ -36,21 +39,23 @@ class SeekSettings(DriveGame):
     time_limit_s: float = redefault(DriveGame, "time_limit_s", 180.0)
     pursuers: int = Field(3, ge=1, le=16, description="How many pursuers play.")
     evaders: int = Field(1, ge=1, le=MOST_EVADERS, description="How many evaders play. All must be caught.")
-    map: str | None = Field(
-        None, description="A Nav2 map's YAML file; null for a generated plan in each episode."
-    )
-    region: tuple[Coordinate, Coordinate, Coordinate, Coordinate] | None = Field(
-        None, description="The part of the map to play in: `[x_min, y_min, x_max, y_max]` (m)."
-    )
-    stored_map: StoredFloor | None = Field(None, description="That part of the map itself. pe fills this in.")
     plans: int = Field(
         1000, ge=1, le=5000, description="How many generated plans a seed has, played in turn."
     )
     sensing_range: float = Field(2.0, ge=0.5, le=12, description="How far a pursuer detects an evader (m).")
-    track_loss: float = nonnegative(
-        0.1, "The chance that a pursuer misses an evader in sight, in a tick.", 0.9
+    lidar_model: ModelName = Field("lds02", description="Every robot's lidar, unless `lidars` are given.")
+    marker_diameter: float = nonnegative(
+        0.1, "Of each evader's collar at scan height, likewise (m).", MAX_MARKER
     )
-    message_delay_s: float = nonnegative(0.0, "From a pursuer's message to its teammates (s).", 1)
+    detection_rate: tuple[Annotated[float, Field(ge=0, le=1)], ...] = Field(
+        (),
+        max_length=RATES,
+        description="The chance of a sighting in a tick, by 0.5 m of range; or none, for the lidar's own.",
+    )
+    sighting_noise: float = nonnegative(0.03, "The standard deviation of a sighting's position (m).", 1)
+    false_alarms: float = nonnegative(0.0, "A pursuer's sightings a minute that are of something else.", 600)
+    pose_noise: float = redefault(DriveGame, "pose_noise", 0.004)
+    message_delay_s: float = nonnegative(0.1, "From a pursuer's message to its teammates (s).", 1)
     message_loss: float = nonnegative(0.0, "The chance that a teammate does not get one.", 1)
     start_distance: float = nonnegative(2.0, "By path, from an evader to each pursuer at a start (m).")
     capture_reward: float = signed(1.0, "Paid to each pursuer, and by the evader, on each capture.")
@@ -62,25 +67,22 @@ class SeekSettings(DriveGame):
     def _with_its_map(cls, data: Any, info: ValidationInfo) -> Any:
         """A map is read once, from beside the file that names it. From then on the game carries it."""
         if isinstance(data, dict) and isinstance(data.get("map"), str) and not data.get("stored_map"):
-            from pe_core.maps.occupancy import load_floor
-
-            path = Path((info.context or {}).get("origin", "")).parent / Path(data["map"]).expanduser()
-            region = _Region.checked({"region": data.get("region")}).region
-            return data | {"map": str(path), "stored_map": StoredFloor.of(load_floor(path, region))}
+            bounds = Bounds.checked({key: data[key] for key in _CHOICES if key in data})
+            return data | bounds.read(Path((info.context or {}).get("origin", "")).parent)
         return data
 
     @model_validator(mode="after")
     def _has_a_room(self) -> "SeekSettings":
-        if not self.stored_map and (self.region or self.marks):
-            raise PeError("region and marks are places on a map, so they need `map`.")
+        if not self.stored_map and (self.region or self.keep_out or self.marks):
+            raise PeError("region, keep_out and marks are places on a map, so they need `map`.")
         if self.message_delay_s + self.vary_delay_s > (longest := (QUEUE_TICKS - 2) * self.tick_s):
             raise PeError(f"message_delay_s and vary_delay_s add up to more than the limit of {longest:g} s.")
         return self
 
     def replace(self, **changes: Any) -> Any:
         """Another map or region is read anew."""
-        moved = any(changes.get(key, getattr(self, key)) != getattr(self, key) for key in ("map", "region"))
-        return super().replace(**{"stored_map": None} | changes if moved else changes)
+        moved = any(changes.get(key, getattr(self, key)) != getattr(self, key) for key in _CHOICES)
+        return super().replace(**{"stored_map": None, "stored_walls": None} | changes if moved else changes)
 
     def for_seed(self, seed: int) -> Any:
         if self.stored_map or seed == self._seed:
@@ -94,7 +96,23 @@ class SeekSettings(DriveGame):
         return super().for_training().replace(plans=min(self.plans, 400))
 
     def floor(self, episode: int) -> Floor:
-        return _floor(self.stored_map, self._seed, episode % self.plans)
+        return _floor(self.stored_map, self._seed, 0 if self.stored_map else episode % self.plans)
+
+    def walls(self, episode: int) -> Floor:
+        """What a lidar sees: the map, with no edge at the region's and nothing kept out."""
+        return _floor(self.stored_walls, 0, 0) if self.stored_walls else self.floor(episode)
+
+    def lidar_of(self, robot: int) -> Lidar:
+        marker = self.marker_diameter * (robot >= self.pursuers)
+        return self.lidars[robot] if self.lidars else _usual_lidar(self.lidar_model, marker)
+
+    @cached_property
+    def detection_rates(self) -> list[float]:
+        """`detection_rate` for kernels, whose last holds from there on; or else the worst lidar's."""
+        if given := self.detection_rate:
+            return [*given, *given[-1:] * RATES][:RATES]
+        each = (measured_rates(self.lidar_of(me).model, self.evader_width(me)) for me in range(self.pursuers))
+        return [min(rates) for rates in zip(*each, strict=True)]
 
     @cached_property
     def charts(self) -> Shelf:
@@ -140,10 +158,12 @@ class SeekSettings(DriveGame):
         return SeekDrive()
 
 
-class _Region(Config):
-    region: tuple[Coordinate, Coordinate, Coordinate, Coordinate] | None
+@lru_cache(8)
+def _usual_lidar(model: ModelName, marker_diameter: float) -> Lidar:
+    return Lidar(model=model, marker_diameter=marker_diameter)
 
 
+@lru_cache(4)
 def _floor(stored: StoredFloor | None, seed: int, index: int) -> Floor:
     from pe_core.maps.generator import generate
 

@@ -72,6 +72,8 @@ class SeekDrive(Drive):
     """What the robot has reported in the last few ticks, which teammates may hear late."""
 
     poses: list[float] = field(default_factory=lambda: [0.0] * (QUEUE_TICKS * POSE))
+    seen: list[float] = field(default_factory=lambda: [0.0] * (QUEUE_TICKS * POSE))  # as lidars show it
     sightings: list[int] = field(default_factory=lambda: [0] * QUEUE_TICKS)  # a bit for each evader
     message_ticks: int = 0  # how late messages reach it
     message_loss: float = 0.0
+    by_lidar: bool = False  # whether sightings have a lidar's flaws
