@@ -17,6 +17,7 @@ setup: .venv/.installed
 
 demo: setup
 	$(BIN)/pe run pursuit --sim $(SIM) --episodes 5 --picture runs/demo.gif $(ARGS)
+	$(BIN)/pe run seek --set map=examples/room.yaml --sim $(SIM) --perception lidar --episodes 2 --picture runs/seek.gif $(ARGS)
 
 test: setup
 	$(BIN)/python -m pytest -n 2 --dist loadgroup $(if $(HAS_GAZEBO),,-m "not gazebo") $(ARGS)

@@ -10,6 +10,7 @@ dependencies:
   - gz-msgs11-python=11.1
   - gz-math8-python=8.2
   - sdformat15-python=15.3
+  - mesa-llvmpipe=26.2  # renders Gazebo's lidars with no GPU
   - pytorch-cpu=2.10
   - numba=0.68
   - numpy=2.4

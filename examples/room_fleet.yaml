@@ -1,5 +1,6 @@
-# `seek` on three TurtleBot3 Burgers in the example room. Each runs Nav2's AMCL on that map.
+# `seek` on three stock TurtleBot3 Burgers in the example room. Each finds itself, and the evader, with its lidar.
 # Try it with no robots:  pe deploy examples/room_fleet.yaml --rehearse
+# and in another terminal:  pe start --wait 60 --episodes 20
 format: 2
 
 arena:
@@ -9,18 +10,16 @@ robots:
   - name: tom
     team: pursuer
     profile: turtlebot3_burger
-    pose_source: amcl
     start: {x: -0.5, y: -0.2, yaw_deg: 90}
 
   - name: butch
     team: pursuer
     profile: turtlebot3_burger
-    pose_source: amcl
     start: {x: 0.8, y: 0.4, yaw_deg: 0}
 
   - name: jerry
     team: evader
     profile: turtlebot3_burger
-    pose_source: amcl
     start: {x: 3.4, y: 3.4, yaw_deg: 180}
+    # marker_diameter: 0.1  # if it wears a paper collar
     # policy: manual  # to drive it yourself on /jerry/cmd_vel_raw

@@ -114,7 +114,8 @@ def fit(result: dict[str, Any]) -> str:
         lines.append(
             "Wheel odometry cannot show slip or a wrong wheel radius. Record an outside pose to see those."
         )
-    lines.append(f"The game has {', '.join(f'{key}={value:g}' for key, value in result['fields'].items())}.")
+    fields = (f"{key}={value}".removesuffix(".0") for key, value in result["fields"].items())
+    lines.append(f"The game has {', '.join(fields)}.")
     return "\n".join(lines)
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pe_bringup.process import OnExit, Process
-from pe_bringup.table import flags, recorder, window
+from pe_bringup.table import PERCEPTION, flags, recorder, window
 from pe_deploy.fleet import Fleet
 from pe_deploy.spec import Robot
 
@@ -42,6 +42,9 @@ def on_robot(fleet: Fleet, robot: Robot, seed: int) -> list[Process]:
         Process(f"{name}_{node}", f"pe_policy_node.{node}", f"{node}_node", arguments, OnExit.RESTART)
         for node in ("guard", "watchdog")
     ]
+    if robot.perceives:
+        perception = [*arguments, *flags(on_clock=True)]
+        processes.append(Process(f"{name}_perception", *PERCEPTION, perception, OnExit.RESTART))
     if not robot.manual:
         policy = [*arguments, *flags(policy=fleet.policy(robot), seed=seed, on_clock=True)]
         processes.append(Process(f"{name}_policy", "pe_policy_node", "policy_node", policy, OnExit.RESTART))

@@ -130,7 +130,7 @@ def _conclude(settings: DeploySettings, report_file: Path) -> None:
     result = {
         "fleet": str(settings.fleet),
         "rehearsal": settings.rehearse,
-        **summarise(outcomes, fixed_start=True),
+        **summarise(outcomes, fixed_start=not all(outcome.starts for outcome in outcomes)),
         "early_stops": sum(bool(outcome.stopped) for outcome in outcomes),
         "bag": settings.record and str(settings.record.absolute()),
         "outcomes": [outcome.model_dump() for outcome in outcomes],

@@ -33,7 +33,7 @@ def visit(name: str, *, rehearsal_only: bool) -> Iterator[Any]:
         yield node
 
 
-def start(*, placed: bool, wait_s: float, asked_s: float) -> str:
+def start(*, placed: bool, wait_s: float, asked_s: float, episodes: int = 0) -> str:
     """`asked_s` is the monotonic time at which a person asked. Any stop after that cancels it.
 
     Meant for a rehearsal, this must never arm real robots that share its domain.
@@ -61,7 +61,11 @@ def start(*, placed: bool, wait_s: float, asked_s: float) -> str:
         _await_referee(node, found, wait_s)
         beat, heard_s = Heartbeat.read(beats[0][0]), beats[0][1]
         # The heartbeat's own delay makes this a little early, so it errs towards cancelling.
-        values = {"referee": beat.referee, "asked_s": beat.stamp_s - (heard_s - asked_s)}
+        values = {
+            "referee": beat.referee,
+            "asked_s": beat.stamp_s - (heard_s - asked_s),
+            "episodes": episodes,
+        }
         parameters = [Parameter(name, value=value).to_parameter_msg() for name, value in values.items()]
         vouch = [Parameter("placed", value=placed).to_parameter_msg()]
         while not (answer := service.call(parameters=parameters + vouch).result).successful:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pe_core.game import Game
+from pe_core.games.seek import Seek
 from pe_core.policies.players import LEARNED
 
 
@@ -15,6 +16,7 @@ class RunSettings:
     game: str
     overrides: Sequence[str]
     sim: str
+    perception: str | None
     policy: str | None
     opponent: str | None
     external: Sequence[str]
@@ -30,6 +32,12 @@ class RunSettings:
     patience: float
     network: bool
     as_json: bool
+
+    def uses_lidars(self, game: Game) -> bool:
+        """By default they do on a map in Gazebo."""
+        return (
+            self.perception == "lidar" if self.perception else self.sim == "gazebo" and isinstance(game, Seek)
+        )
 
     def players(self, game: Game) -> dict[str, str]:
         """Who plays each team."""

@@ -17,10 +17,11 @@ from pe_bringup.run_settings import RunSettings
 from pe_core import Game, PeError, load_game, load_player
 from pe_core.files import write_atomic
 from pe_core.games.drive.rules import DriveGame
+from pe_core.games.seek import Seek
 from pe_core.play.match import check_robots, has_fixed_start
 from pe_core.play.tracker import warm_up
 from pe_core.sim.env import check_rules
-from pe_env_node.gazebo import bindings, gui, models
+from pe_env_node.gazebo import bindings, gui, models, renderer
 from pe_env_node.report import Report, describe_scores, summarise
 
 
@@ -69,6 +70,11 @@ def _check(settings: RunSettings, game: Game) -> None:
     if settings.sim == "gazebo":
         models.model_for(game)
         bindings.find()
+    if settings.uses_lidars(game):
+        if not isinstance(game, Seek):
+            raise PeError(f"--perception lidar needs a game on a map, such as seek. '{game.name}' has none.")
+        if settings.sim == "gazebo":
+            renderer.check()
     if settings.gui:
         gui.check_showable(settings.sim)
     for team, player in settings.players(game).items():
@@ -94,6 +100,8 @@ def _conclude(settings: RunSettings, game: Game, report_file: Path) -> None:
     result = {
         "game": game.name,
         "sim": settings.sim,
+        "perception": "lidar" if settings.uses_lidars(game) else "referee",
+        "localisation": report.localisation,
         "policy": str(settings.train or players[0]),
         "opponent": players[-1] if len(players) > 1 else None,
         "external": list(settings.external),
@@ -117,9 +125,15 @@ def _conclude(settings: RunSettings, game: Game, report_file: Path) -> None:
 def _describe(result: dict[str, Any]) -> str:
     against = f" against {result['opponent']}" if result["opponent"] else ""
     against += f", with your own node as {', '.join(result['external'])}" * bool(result["external"])
+    errors = result["localisation"]
     lines = [
-        f"{result['game']} in {result['sim']}, {result['policy']}{against}",
+        f"{result['game']} in {result['sim']}{' with lidars' * bool(errors)}, {result['policy']}{against}",
         *describe_scores(result),
+        *(
+            ["  poses     95% within {error_m:.3f} m and {error_deg:.1f} degrees".format(**errors)]
+            if errors
+            else []
+        ),
         f"  speed     {result['real_time_factor']:.1f} times real time",
         *([f"The episodes are drawn in {result['picture']}"] if result["picture"] else []),
         *([f"The trainer's run is in {result['training']['out']}"] if result["training"] else []),

@@ -6,16 +6,19 @@ from pe_bringup.process import OnExit, Process
 from pe_bringup.run_settings import RunSettings
 from pe_core.game import Game
 
+PERCEPTION = "pe_policy_node.perception", "perception_node"
 PICTURED_EPISODES = 6
 REFEREE_EXTRA_PATIENCE_S = 2.0
 """The robots wait longer for the referee than it does for them, since Gazebo takes this long to start."""
+RENDERER_START_S = 30.0
 
 
 def simulation(settings: RunSettings, game: Game, game_file: Path, report_file: Path) -> list[Process]:
     """Every node reads the resolved game from `game_file`, and the referee writes `report_file`."""
-    patience = settings.patience
+    patience, lidars = settings.patience, settings.uses_lidars(game)
     referee = flags(
         sim=settings.sim,
+        perception="lidar" if lidars else None,
         episodes=settings.episodes,
         seed=settings.seed,
         rate=float(settings.gui) if settings.rate is None else settings.rate,
@@ -31,13 +34,22 @@ def simulation(settings: RunSettings, game: Game, game_file: Path, report_file: 
     processes = [Process("referee", "pe_env_node", "env_node", arguments, OnExit.FINISH)]
     players = settings.players(game)
     for index, robot in enumerate(game.robot_names):
+        if lidars:
+            perception = [str(game_file), robot, *flags(seed=settings.seed)]
+            processes.append(Process(f"{robot}_perception", *PERCEPTION, perception))
         if robot in settings.external:
             continue
         player = players[game.team_of(index)]
-        policy = flags(policy=player, seed=settings.seed, patience=patience + REFEREE_EXTRA_PATIENCE_S)
+        policy = flags(
+            policy=player,
+            seed=settings.seed,
+            patience=patience + REFEREE_EXTRA_PATIENCE_S + lidars * RENDERER_START_S,
+        )
         processes.append(Process(robot, "pe_policy_node", "policy_node", [str(game_file), robot, *policy]))
     if settings.record:
-        processes.append(recorder(game_file, settings.record, "--lock-step", *external))
+        processes.append(
+            recorder(game_file, settings.record, "--lock-step", *external, *flags(lidars=lidars))
+        )
     if settings.gui:
         processes.append(window(game))
     return processes

@@ -15,7 +15,7 @@ from pe_core.errors import PeError, unknown
 from pe_core.files import read_yaml
 from pe_core.games.registry import check_format
 from pe_core.games.seek.settings import MOST_EVADERS
-from pe_core.maps.floor import StoredFloor
+from pe_core.maps.bounds import Bounds
 from pe_core.play.wire import MAP_FRAME
 from pe_core.policies.players import load_player
 from pe_core.state import Body
@@ -29,7 +29,7 @@ MARK_GAP = 0.05
 """On a map, between a robot on its mark and anything else (m)."""
 
 _TEAMS = ("pursuer", "evader")
-_OWN_TOPICS = ("tracks", "cmd_vel_raw", "decision", "watchdog")
+_OWN_TOPICS = ("tracks", "cmd_vel_raw", "decision", "watchdog", "perception", "referee_tracks", "goal")
 
 
 class Fleet:
@@ -43,7 +43,7 @@ class Fleet:
         self.path = path
         self._data = read_yaml(path) if data is None else data
         check_format(self._data.get("format", FLEET_FORMAT), FLEET_FORMAT, str(path))
-        self._file = FleetFile.checked(self._data, str(path))
+        self._file = FleetFile.checked(self._data, str(path)).with_defaults()
         self.timeout_s = self._file.timeout_s
         self.map_place = place_of(self._data, ("arena", "map"), str(path))
         self.robots = sorted(self._file.robots, key=lambda robot: _TEAMS.index(robot.team))
@@ -79,15 +79,15 @@ class Fleet:
     def to_json(self) -> str:
         """The file's content, for a bag. It holds the map's cells, and so needs no other file."""
         data = self._file.model_dump(mode="json", exclude_unset=True)
-        if self.arena.stored_map:
-            data["arena"]["stored_map"] = self.arena.stored_map.model_dump()
+        data["arena"] |= self.arena.model_dump(include={"stored_map", "stored_walls"}, exclude_none=True)
         return json.dumps(data | {"format": FLEET_FORMAT})
 
     def digest(self) -> str:
         """The same on every machine whose copy agrees in all but the paths of the policies and the map."""
-        parts: dict[str, Any] = {"arena": {"map", "region", "stored_map"}, "robots": {"__all__": {"policy"}}}
+        parts: dict[str, Any] = {"arena": set(Bounds.model_fields), "robots": {"__all__": {"policy"}}}
         text = self._file.model_dump_json(exclude={"format": True, "rules": True, **parts})
-        if floor := self.game.floor(0):  # its cells, as two machines may compress an image differently
+        # Their cells, as two machines may compress an image differently.
+        for floor in filter(None, (self.game.floor(0), self.game.walls(0))):
             cells = np.packbits(floor.solid).tobytes().hex()
             text += f"{floor.solid.shape, floor.resolution, floor.x, floor.y}{cells}"
         text += self.game.model_dump_json(include=set(self._file.rules))  # as read, however they were typed
@@ -119,7 +119,7 @@ class Fleet:
                 yield (
                     f"{self.place(robot)}: {robot.name} has only odometry, whose slack closes a door of"
                     f" {DOOR:g} m to it within {metres:.1f} m of its mark, and widens the capture distance."
-                    " Give it `pose_source: amcl`"
+                    " Give it `pose_source: lidar` or `amcl`"
                 )
 
     def _key(self, robot: Robot, *keys: str) -> tuple[str | int, ...]:
@@ -135,9 +135,11 @@ class Fleet:
     def _rectangle_problems(self) -> Iterator[Problem]:
         """An obstacle that was measured from a corner, say, would leave the real one unguarded."""
         arena = self._file.arena
-        for key in ("region", "stored_map"):
+        for key in ("region", "keep_out", "stored_map", "stored_walls"):
             if getattr(arena, key):
                 yield ("arena", key), f"`{key}` is a part of a map, so it needs `map`."
+        if self._file.detection == "lidar":
+            yield ("detection",), "`detection: lidar` needs `arena.map`."
         if not (arena.width and arena.height):
             yield ("arena",), "The arena needs `width` and `height`, or else `map`."
             return
@@ -165,15 +167,17 @@ class Fleet:
         arena = arena.replace(frames={MAP_FRAME: Frame(), **arena.frames})
         if arena.stored_map:
             return arena
-        from pe_core.maps.occupancy import load_floor
-
-        path = self.path.parent / os.path.expanduser(str(arena.map))  # noqa: PTH111
         try:
-            stored = StoredFloor.of(load_floor(path, arena.region))
+            return arena.model_copy(update=arena.read(self.path.parent))
         except PeError as error:
-            key = "region" if arena.region and "the region" in str(error) else "map"
+            key = (
+                "keep_out"
+                if "keep_out" in str(error)
+                else "region"
+                if arena.region and "the region" in str(error)
+                else "map"
+            )
             raise PeError(f"{place_of(self._data, ('arena', key), str(self.path))}: {error}") from None
-        return arena.model_copy(update={"map": str(path), "stored_map": stored})
 
     def _survey(self) -> None:
         room, marks = self.room, enumerate(self.marks())
@@ -198,7 +202,7 @@ class Fleet:
                 yield self._key(robot, "name"), f"Two robots have the name '{robot.name}'."
                 continue
             names.add(robot.name)
-            for kind in ("cmd_vel", "odom", "pose"):
+            for kind in ("cmd_vel", "odom", "pose", "scan"):
                 if (topic := robot.topic(kind)) in users:
                     yield self._key(robot, "topics", kind), f"{topic} is already used by {users[topic]}."
                 users[topic] = f"{robot.name}, as its {kind}"
@@ -215,11 +219,41 @@ class Fleet:
             causes["cmd_vel_type"] = f"{kind} listens for {base.cmd_vel_types[0]}, not {robot.command_type}."
         if robot.onboard is False and robot.runs_onboard:
             causes["onboard"] = f"{kind} never stops by itself, so its watchdog must run on the robot."
-        if robot.topics.pose and robot.pose_source == "odometry":
+        if robot.topics.pose and robot.pose_source in ("odometry", "lidar"):
             causes["topics"] = "A pose topic needs `pose_source: mocap`, `amcl` or `tf`."
         if robot.tf_frame and robot.pose_source != "tf":
             causes["tf_frame"] = "tf_frame needs `pose_source: tf`."
         if robot.virtual:
-            real = {"pose_source", "topics", "onboard", "drift", "pose_error", "marker"}
+            real = {
+                "pose_source",
+                "topics",
+                "onboard",
+                "drift",
+                "pose_error",
+                "marker",
+                "lidar_model",
+                "lidar_mount",
+            }
             causes |= {key: f"{kind} robot takes no `{key}`." for key in real & robot.model_fields_set}
+        causes |= self._lidar_misfits(robot)
         return ((self._key(robot, key), cause) for key, cause in causes.items())
+
+    def _lidar_misfits(self, robot: Robot) -> dict[str, str]:
+        need = (
+            "`arena.map`" if not self._file.arena.map else "" if robot.perceives else "a robot with a lidar"
+        )
+        causes = {
+            key: f"`{key}: lidar` needs {need}."
+            for key in ("pose_source", "detection")
+            if need and getattr(robot, key) == "lidar"
+        }
+        if robot.lidar and robot.virtual:
+            causes["lidar"] = "A virtual robot has no lidar."
+        seeks = robot.detection == "lidar" and robot.team == "pursuer" and not need
+        for evader in (each for each in self.robots if seeks and each.team == "evader"):
+            if evader.virtual or not evader.scanner.width_at(evader.base.radius, robot.scanner.height):
+                why = "which is virtual" if evader.virtual else "as its beams pass over that"
+                causes["detection"] = (
+                    f"{robot.name}'s lidar cannot see {evader.name}, {why}. Give `detection: referee`."
+                )
+        return causes

@@ -7,6 +7,7 @@ from typing import Any
 from pe_core.games.pursuit import Pursuit
 from pe_core.games.registry import PRESETS
 from pe_core.games.seek import Seek
+from pe_core.maps.bounds import Bounds
 from pe_deploy.spec import TIMEOUT_S, Arena, FleetFile, Robot
 
 FleetGame = Pursuit | Seek
@@ -30,7 +31,8 @@ def fleet_game(
     usual = PRESETS[kind.rules].model_dump()
     room = {"width": arena.width, "height": arena.height, "obstacles": 0, "fixed_obstacles": arena.obstacles}
     if arena.map:
-        room = arena.model_dump(include={"map", "region", "stored_map"})
+        room = arena.model_dump(include=set(Bounds.model_fields))
+        room |= {"lidar_model": usual["lidar_model"], "marker_diameter": 0.0}
     teams = {team: [robot.base for robot in robots if robot.team == team] for team in ("pursuer", "evader")}
     bases = [robot.base for robot in robots]
     radius = max(base.radius for base in bases)
@@ -45,6 +47,7 @@ def fleet_game(
         "tick_s": usual["tick_s"],
         "vary": False,
         "localisation": [robot.localisation for robot in robots],
+        "lidars": [robot.scanner for robot in robots],
         "speed_steps": [base.speed_step for base in bases],
         "marks": [robot.start.pose for robot in robots],
     }
@@ -57,6 +60,8 @@ def fleet_game(
         **{key: min(usual[key], limit) for key, limit in limits.items()},
         "capture_distance": round(usual["capture_distance"] + 2 * (radius - usual["body_radius"]), 6),
     }
+    if arena.map and all(robot.detection == "referee" for robot in robots if robot.team == "pursuer"):
+        defaults |= {"detection_rate": [1.0], "sighting_noise": 0.0, "message_delay_s": 0.0}
     fields = copy(rules)  # keeps the line numbers
     refuse((("rules", key), f"A fleet cannot set `{key}` here.") for key in fields if key in fixed)
     for key, value in (defaults | fixed).items():

@@ -7,7 +7,7 @@ from pe_deploy.game import FleetGame
 
 
 class ManualDrive:
-    """It lasts for one episode. Keep `tracks` at the newest: on a map, those of `/pe/poses`."""
+    """It lasts for one episode. Keep `tracks` at the newest: on a map, merged with the poses."""
 
     def __init__(self, game: FleetGame, robot: int) -> None:
         self.tracks: wire.Tracks = {}
@@ -18,7 +18,7 @@ class ManualDrive:
         """The filter runs once a tick. Within a tick, a person may only slow down."""
         game, tracker, mind = self._game, self._tracker, self._tracker.mind
         if self._tick != (tick := now_s // game.tick_s):
-            tracker.update(wire.merge_poses(self.tracks, self.tracks if wire.has_poses(game) else {}))
+            tracker.update(self.tracks)
             self._tick, self.tracks = tick, {}
             allowed = game.limit(tracker.view[self._robot], *wish)  # which is nothing once it is caught
             mind.command_0, mind.command_1 = game.filtered(tracker.view, self._robot, mind, allowed)

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from pe_core.robots.unicycle import in_steps
+from pe_core.sensing.lidars import Lidar
 
 CommandType = Literal["TwistStamped", "Twist"]
 VIRTUAL = "virtual"
@@ -38,21 +39,42 @@ class Profile:
     turn_spikes: bool = False
     """Whether its odometry's turn rate is off by a whole turn as the heading passes 180 degrees."""
 
+    lidar: Lidar | None = None
+    """The one that it comes with."""
+    battery_full: float = 1.0
+    """The `percentage` that it reports of a full battery."""
+
     def in_steps(self, speed: float) -> float:
         """What it makes of a commanded speed."""
         return in_steps(speed, self.speed_step)
 
 
-_BURGER = Profile(0.125, 0.160, 0.21, 2.84, stops_after_s=None, speed_step=0.01, turn_spikes=True)
+_BURGER = Profile(
+    0.125,
+    0.160,
+    0.21,
+    2.84,
+    stops_after_s=None,
+    speed_step=0.01,
+    turn_spikes=True,
+    lidar=Lidar(),
+    battery_full=100.0,
+)
+_RPLIDAR = Lidar(model="rplidar", x=-0.04, z=0.193, yaw_deg=90, solid_radius=0.165)
 _CREATE3 = Profile(0.171, 0.233, 0.306, 1.9, accel=0.9, reliable_cmd_vel=False, reliable_odom=False)
 
 PROFILES = {
     "turtlebot3_burger": _BURGER,
     "turtlebot3_waffle": replace(
-        _BURGER, radius=0.238, wheel_separation=0.287, top_speed=0.26, top_turn=1.82
+        _BURGER,
+        radius=0.238,
+        wheel_separation=0.287,
+        top_speed=0.26,
+        top_turn=1.82,
+        lidar=Lidar(x=-0.064, z=0.132),
     ),
     "create3": replace(_CREATE3, cmd_vel_types=("Twist",)),
-    "turtlebot4": replace(_CREATE3, own_publishers=("teleop_twist_joy_node",)),
+    "turtlebot4": replace(_CREATE3, own_publishers=("teleop_twist_joy_node",), lidar=_RPLIDAR),
     "diff_drive_controller": Profile(
         0.0,
         0.0,

@@ -1,4 +1,4 @@
-"""What the referee and the watchdogs tell each other, as JSON."""
+"""What the referee and the robots' nodes tell each other, as JSON."""
 
 from typing import Literal, TypeVar
 
@@ -12,19 +12,15 @@ BEAT_S = 0.025
 CANCELLED = "The start is cancelled"
 """Begins a refusal after which the same start must not be tried again."""
 
-S = TypeVar("S", bound="Signal")
+S = TypeVar("S", bound="Message")
 
 
-class Signal(BaseModel):
-    """`fleet` is the digest of the sender's fleet file, and `reason` says why it last stopped."""
+class Message(BaseModel):
+    """Each kind has a format of its own."""
 
     model_config = ConfigDict(allow_inf_nan=False, strict=True)
 
     format: int
-    fleet: str
-    stamp_s: float
-    armed: bool
-    reason: str
 
     @classmethod
     def read(cls: type[S], text: str) -> S:
@@ -35,6 +31,24 @@ class Signal(BaseModel):
             raise PeError(
                 f"not a {cls.__name__} that this release of pe reads. Is it the same everywhere?"
             ) from None
+
+
+class Outlook(Message):
+    """From a robot's perception: why it may not move, whether it has had a scan, and what is in the way."""
+
+    format: Literal[1] = 1
+    problem: str
+    scans: bool
+    obstacles: list[tuple[float, float]]
+
+
+class Signal(Message):
+    """`fleet` is the digest of the sender's fleet file, and `reason` says why it last stopped."""
+
+    fleet: str
+    stamp_s: float
+    armed: bool
+    reason: str
 
 
 class Heartbeat(Signal):

@@ -11,10 +11,11 @@ from pe_core.config import Config
 from pe_core.errors import unknown
 from pe_core.games.drive.settings import MAX_FLEET
 from pe_core.games.hunt.settings import MAX_OBSTACLES, Obstacle
-from pe_core.games.seek.settings import Coordinate
-from pe_core.maps.floor import StoredFloor
+from pe_core.maps.bounds import Bounds, Coordinate
+from pe_core.planar import Planar
 from pe_core.robots.localisation import Localisation
 from pe_core.robots.names import RobotName, TopicName
+from pe_core.sensing.lidars import MAX_MARKER, Lidar, ModelName
 from pe_deploy.profiles import PROFILES, VIRTUAL, CommandType, Profile
 
 FLEET_FORMAT = 2
@@ -28,6 +29,7 @@ POSE_SOURCES = {
     "odometry": BY_HAND,
     "mocap": Localisation(fix_every=0.0),
     "amcl": Localisation(pose_error=0.03, heading_error=math.radians(3), fix_every=0.25),
+    "lidar": Localisation(pose_error=0.02, fix_every=0.0),
     "tf": Localisation(pose_error=0.08, fix_every=0.0),  # as AMCL's, since TF does not say what made it
 }
 AMCL_SPREAD_SHARE, AMCL_USUAL_SPREAD = 0.125, 0.4
@@ -36,6 +38,7 @@ AMCL_SPREAD_SHARE, AMCL_USUAL_SPREAD = 0.125, 0.4
 At the usual spread, which simulations assume, a fresh fix then has a slack of twice its 4 cm RMS error.
 """
 
+Detection = Literal["lidar", "referee"]
 Degrees = Annotated[float, Field(ge=-3600, le=3600)]
 
 
@@ -50,6 +53,10 @@ class Mark(Config):
     def pose(self) -> tuple[float, float, float]:
         """With the yaw in radians."""
         return self.x, self.y, math.radians(self.yaw_deg)
+
+    @property
+    def planar(self) -> Planar:
+        return Planar(complex(self.x, self.y), math.radians(self.yaw_deg))
 
     def __str__(self) -> str:
         return f"x = {self.x:g} m, y = {self.y:g} m, facing {self.yaw_deg:g} degrees"
@@ -66,14 +73,9 @@ class Frame(Config):
     yaw_deg: Degrees = Field(0.0, description="About z (degrees).")
 
 
-class Arena(Config):
+class Arena(Bounds):
     """Where the robots stay: a rectangle with round obstacles, or a map."""
 
-    map: str | None = Field(None, min_length=1, max_length=1024, description="A Nav2 map's YAML file.")
-    region: tuple[Coordinate, Coordinate, Coordinate, Coordinate] | None = Field(
-        None, description="The part of the map to play in: `[x_min, y_min, x_max, y_max]` (m)."
-    )
-    stored_map: StoredFloor | None = Field(None, description="That part itself, in a bag's copy of the file.")
     width: float | None = Field(None, ge=0.1, le=100, description="Along x (m).")
     height: float | None = Field(None, ge=0.1, le=100, description="Along y (m).")
     obstacles: tuple[Obstacle, ...] = Field(
@@ -86,12 +88,23 @@ class Arena(Config):
     )
 
 
+class Mount(Config):
+    """Where a lidar is on its robot, from the middle of the axle. What is left out is the profile's."""
+
+    x: float | None = Field(None, ge=-2, le=2, description="Forwards (m).")
+    y: float | None = Field(None, ge=-2, le=2, description="To the left (m).")
+    z: float | None = Field(None, ge=0.05, le=2, description="Its scan plane's height, with no marker (m).")
+    yaw_deg: float | None = Field(None, ge=-360, le=360, description="Where its angle 0 points (degrees).")
+
+
 class Topics(Config):
     """A name with no leading slash is within the robot's namespace."""
 
     cmd_vel: TopicName | None = Field(None, description="What the base listens to.")
     odom: TopicName | None = Field(None, description="The base's `nav_msgs/Odometry`.")
     pose: TopicName | None = Field(None, description="Motion capture's or AMCL's poses, or its `tf`.")
+    scan: TopicName | None = Field(None, description="Its lidar's `sensor_msgs/LaserScan`.")
+    battery: TopicName | None = Field(None, description="Its `sensor_msgs/BatteryState`.")
 
 
 class Robot(Config):
@@ -102,8 +115,17 @@ class Robot(Config):
     profile: str = Field(description="The kind of base.")
     start: Mark = Field(description="Its start mark.")
     policy: str | None = Field(None, max_length=1024, description="Who drives it: a POLICY, or `manual`.")
-    pose_source: Literal["odometry", "mocap", "amcl", "tf"] = Field(
-        "odometry", description="What locates it."
+    pose_source: Literal["odometry", "mocap", "amcl", "tf", "lidar"] = Field(
+        "odometry", description="What locates it. With a map the default is `lidar`."
+    )
+    lidar: bool | None = Field(
+        None, description="Whether it has a scan. Left out, one that is published is used."
+    )
+    lidar_model: ModelName | None = Field(None, description="Its lidar's make.")
+    lidar_mount: Mount = Field(Mount(), description="Where that is.")
+    marker_diameter: float = Field(0.0, ge=0, le=MAX_MARKER, description="Of a collar at scan height (m).")
+    detection: Detection = Field(
+        "referee", description="Who finds other robots. With a map the default is `lidar`."
     )
     tf_frame: str | None = Field(None, min_length=1, max_length=160, description="Its frame, for `tf`.")
     topics: Topics = Field(Topics(), description="Topics that differ from the profile's.")
@@ -154,6 +176,18 @@ class Robot(Config):
         pose_error += AMCL_SPREAD_SHARE * AMCL_USUAL_SPREAD * (self.pose_source == "amcl")
         return usual.replace(drift=self.drift, pose_error=pose_error)
 
+    @cached_property
+    def scanner(self) -> Lidar:
+        """Its lidar, or the one that it is taken to have: an LDS-02 over its axle."""
+        given = self.lidar_mount.model_dump(exclude_none=True) | {"marker_diameter": self.marker_diameter}
+        usual = self.base.lidar or Lidar(x=0.0, solid_radius=self.base.wheel_separation / 2)
+        return usual.replace(model=self.lidar_model or usual.model, **given)
+
+    @property
+    def perceives(self) -> bool:
+        """Whether it runs a perception node, through which its tracks then pass."""
+        return not self.virtual and self.lidar is not False
+
     @property
     def virtual(self) -> bool:
         """Whether it exists only in software."""
@@ -180,11 +214,13 @@ class Robot(Config):
         return self.tf_frame or (f"{self.name}/base_link" if self.topic("pose") == "/tf" else "base_link")
 
     def topic(self, kind: str) -> str:
-        """The full name of its `cmd_vel`, `odom` or `pose` topic."""
+        """The full name of its `cmd_vel`, `odom`, `pose`, `scan` or `battery` topic."""
         suffix = self.base.unstamped_suffix if self.command_type == "Twist" else ""
         usual = {
             "cmd_vel": f"{self.base.prefix}cmd_vel{suffix}",
             "odom": f"{self.base.prefix}odom",
+            "scan": "scan",
+            "battery": "battery_state",
             "pose": {"amcl": "amcl_pose", "tf": "/tf"}.get(self.pose_source, "pose"),
         }
         name = getattr(self.topics, kind) or usual[kind]
@@ -199,3 +235,21 @@ class FleetFile(Config):
     robots: tuple[Robot, ...] = Field(max_length=MAX_FLEET, description="At least one on each team.")
     rules: dict[str, Any] = Field({}, description="Fields of the game: `pursuit`, or with a map `seek`.")
     timeout_s: float = Field(TIMEOUT_S, ge=0.1, le=1, description="The silence that stops the fleet (s).")
+    detection: Detection | None = Field(None, description="For each robot that does not give its own.")
+
+    def with_defaults(self) -> "FleetFile":
+        """On a map, robots use their lidars. Only the referee can see a virtual evader."""
+        unseen = any(robot.virtual and robot.team == "evader" for robot in self.robots)
+        robots = []
+        for robot in self.robots:
+            scans = bool(self.arena.map) and robot.perceives
+            usual = {
+                "pose_source": "lidar",
+                "detection": self.detection or ("referee" if unseen else "lidar"),
+            }
+            robots.append(
+                robot.model_copy(
+                    update={k: v for k, v in usual.items() if scans and k not in robot.model_fields_set}
+                )
+            )
+        return self.model_copy(update={"robots": tuple(robots)})

@@ -11,7 +11,7 @@ from pe_deploy.fleet import Fleet
 from pe_deploy.localisation.odometry import LINK_TIMEOUT_S, Odometry
 from pe_deploy.manual import ManualDrive
 from pe_deploy.pulse import Pulse
-from pe_deploy.signals import Heartbeat, Status
+from pe_deploy.signals import Heartbeat, Outlook, Status
 
 ZERO = (0.0, 0.0)
 MANUAL_HOLD_S = 0.5
@@ -22,6 +22,7 @@ STALL_PROGRESS = 0.02
 """Wheels that are told to travel that far, and for `delay_s` more, must be seen to travel this far."""
 
 _REMEMBERED_COMMANDS = 200
+_OUTLOOK_LASTS_S = 1.0
 
 
 class Watchdog:
@@ -49,7 +50,8 @@ class Watchdog:
         self._sent, self._stepped_s = ZERO, -math.inf
         self._last_moved, self._travel_since = Planar(0j, 0.0), 0.0
         self._own_commands: deque[Pair] = deque(maxlen=_REMEMBERED_COMMANDS)
-        self._pressed_s = self._overridden_s = -math.inf
+        self._pressed_s = self._overridden_s = self._outlook_s = -math.inf
+        self._blindness = ""
 
     def trip(self, reason: str) -> None:
         """Stop until armed again."""
@@ -96,6 +98,12 @@ class Watchdog:
         if self._person and self._robot.name in tracks and self._is_news(stamp_s, now_s):
             self._person.tracks = tracks
 
+    def hear_outlook(self, outlook: Outlook, now_s: float) -> None:
+        """Perception also withholds its tracks, so the robot stops even if this is lost."""
+        self._blindness, self._outlook_s = outlook.problem, now_s
+        if outlook.problem:
+            self.trip(outlook.problem)
+
     def hear_odometry(self, odometry: Odometry, now_s: float) -> None:
         pose, last = odometry.pose, self._last_moved
         progress = abs(pose.at - last.at) + self._game.half_track * abs(wrap(pose.yaw - last.yaw))
@@ -117,9 +125,11 @@ class Watchdog:
             found.append("the referee's heartbeat is stale")
         elif self._beat and self._beat.fleet != self._digest:
             found.append(f"its {self._files} differs from the referee's. Copy it again, and restart")
+        elif self._blindness and now_s - self._outlook_s < _OUTLOOK_LASTS_S:
+            found.append(self._blindness)
         elif no_tracks:
-            silent = "" if self._robot.manual else ", or its policy is silent"
-            found.append(f"its tracks are stale{silent}")
+            nodes = ["policy"] * (not self._robot.manual) + ["perception"] * self._robot.perceives
+            found.append(", or ".join(["its tracks are stale", *(f"its {node} is silent" for node in nodes)]))
         if self.odometry.age_s(now_s) > odometry_s:
             found.append(f"its odometry on {self._robot.topic('odom')} is stale")
         if self.guard.age_s(now_s) > timeout_s:

@@ -12,6 +12,9 @@ from pe_ros.lifetime import run_node
 @click.command()
 @click.argument("spec", metavar="GAME")
 @click.option("--sim", type=click.Choice(["gazebo", "builtin"]), default="gazebo")
+@click.option(
+    "--perception", type=click.Choice(["lidar", "referee"]), default="referee", help="Who makes the tracks."
+)
 @click.option("--episodes", type=options.EPISODES, default=1)
 @click.option("--seed", type=options.SEED, default=0)
 @click.option(
@@ -39,6 +42,7 @@ from pe_ros.lifetime import run_node
 def command(
     spec: str,
     sim: str,
+    perception: str,
     episodes: int,
     seed: int,
     rate: float,  # noqa: ARG001 (the referee reads it as a parameter)
@@ -65,7 +69,7 @@ def command(
             game = load_game(spec).for_seed(seed)
             check_robots(game, external)
             warm_up(game, range(game.robots))
-            world = open_world(sim, game, shown=shown)
+            world = open_world(sim, game, shown=shown, scans=perception == "lidar")
         referee = Referee(
             node,
             Match(game, seed, world.advance),
@@ -74,6 +78,7 @@ def command(
             recorded=recorded,
             trained=trained,
             external=external,
+            lidars=perception == "lidar",
         )
         for episode in range(episodes):
             outcome = referee.play(episode, keep_path=episode < paths)

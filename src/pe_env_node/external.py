@@ -17,6 +17,7 @@ class CommandFilter:
     def __init__(self, node: Node, game: DriveGame, robot: int, health: Health) -> None:
         self._game, self._robot, self._health = game, robot, health
         self._tracker, self._stamp_ns, self._answered = Tracker(game, robot), -1, False
+        self._last: TwistStamped | None = None
         self._publisher = topics.cmd_vel(game.robot_names[robot]).publisher(node)
         topics.cmd_vel_raw(game.robot_names[robot]).subscribe(node, self._on_command)
 
@@ -26,6 +27,8 @@ class CommandFilter:
         if stamp_ns != self._stamp_ns:
             self._tracker.update(tracks)
             self._stamp_ns, self._answered = stamp_ns, False
+            if self._last:  # which may have overtaken the tracks that it answers
+                self._on_command(self._last)
 
     def _on_command(self, message: TwistStamped) -> None:
         game, me, view, mind = self._game, self._robot, self._tracker.view, self._tracker.mind
@@ -34,6 +37,7 @@ class CommandFilter:
         except PeError as error:
             self._health.drop("commands", f"{game.robot_names[me]}: {error}")
             return
+        self._last = message
         if convert.stamp_of(message) == self._stamp_ns:
             if not self._answered:
                 wish = game.limit(view[me], max(speed, 0.0), turn)  # the filter looks only ahead

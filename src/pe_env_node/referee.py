@@ -13,6 +13,7 @@ from pe_core.play.match import Match
 from pe_core.play.wire import MAP_FRAME
 from pe_core.state import SUCCESS, TIMEOUT
 from pe_env_node.controls import Controls
+from pe_env_node.lidar_feed import LidarFeed
 from pe_env_node.lock_step import LockStep
 from pe_env_node.recorded import Recorded
 from pe_env_node.report import Outcome, Report
@@ -44,6 +45,7 @@ class Referee:
         recorded: bool = False,
         trained: bool = False,
         external: Sequence[str] = (),
+        lidars: bool = False,
     ) -> None:
         self.report = Report()
         self._node = node
@@ -56,11 +58,12 @@ class Referee:
         self._due_s = 0.0
         self._health = Health(node)
         self._events = Events(node)
-        self._robots = LockStep(node, match.game, self._health, patience_s, external)
+        self._lidars = LidarFeed(node, match, world, self._health) if lidars else None
+        self._robots = LockStep(node, match.game, self._health, patience_s, external, self._lidars)
         self._feed = TransitionFeed(node, match.game, self._health)
-        self._views = Views(node, match.game)
+        self._views = Views(node, match.game, drifting=lidars)
         self._tf = TfTree(node, match.game, convert.transform(MAP_FRAME, topics.FRAME))
-        self._teams = TeamMessages(node, match)
+        self._teams = None if lidars else TeamMessages(node, match)
         self._map = topics.MAP.publisher(node) if match.game.floor(0) else None
         self._floor: Floor | None = None
         self._recorded = Recorded(node, patience_s) if recorded else None
@@ -72,26 +75,27 @@ class Referee:
         match = self._match
         match.begin(episode)
         self._stamp_ns += self._tick_ns  # so that it never shares a stamp with the end of the last
-        self._lay_floor(match.game.floor(episode))
+        self._lay_floor(match.game.floor(episode), match.game.walls(episode))
         self._world.place(match.bodies)
+        if self._lidars:
+            self._lidars.begin()
         self._events.publish("episode_start", self._stamp_ns, episode=episode, seed=match.seed)
         self._health.values["episode"] = episode
         self._views.forget_trails()
         self._show()
         self._feed.begin(episode, self._stamp_ns)
-        path, sensed, stopped = [self._poses()], [], False
-        while match.running and not stopped:
-            tick, tracks = match.episode.tick, match.all_tracks()
-            commands = self._ask_robots(tracks)
-            self._teams.publish(self._stamp_ns, tracks)  # by now a recorder is listening
-            self._feed.played(tick, tracks, match.step(commands))
-            self._feed.flush()
+        path, sensed, stopped, lost = [self._poses()], [], False, ""
+        tracks: Tracks = []
+        scans = []
+        while match.running and not (stopped or lost):
+            tracks, lost = self._play_tick()
             stopped, self._controls.ending = self._controls.ending and match.running, False
             self._elapse(1)
             if keep_path:
                 path.append(self._poses())
+                scans += [self._lidars.first_scan()] if self._lidars else []
                 sensed.append(wire.split_poses(tracks[:1])[0][0])
-        self._feed.end(match.episode.outcome or TIMEOUT, match.all_tracks())
+        self._feed.end(match.episode.outcome or TIMEOUT, tracks if self._lidars else match.all_tracks())
         success, seconds = match.episode.outcome == SUCCESS, match.seconds
         if braking_ticks := match.brake():
             self._elapse(braking_ticks)
@@ -102,19 +106,35 @@ class Referee:
             contacts=match.episode.contacts,
             capture_distance=match.measures.get("capture_distance"),
             stopped="a request" if stopped else None,
+            lost=lost or None,
         )
         self._events.publish("episode_end", self._stamp_ns, **outcome.model_dump())
         self._await_recorder()
         self.report.outcomes.append(outcome)
         self.report.paths += [path] * keep_path
         self.report.tracks += [sensed] * (keep_path and self._floor is not None)
+        self.report.scans += [scans] * bool(scans)
+        if self._lidars:
+            self.report.note_errors(self._lidars.errors)
         return outcome
 
-    def _lay_floor(self, floor: Floor | None) -> None:
-        if self._map and floor and not floor.same_as(self._floor):
+    def _play_tick(self) -> tuple[Tracks, str]:
+        """The tracks that the robots acted on, and any robot that is lost, which would stop a real fleet."""
+        match, lidars, tick = self._match, self._lidars, self._match.episode.tick
+        tracks: Tracks = [] if lidars else match.all_tracks()
+        commands = self._ask_robots(tracks)
+        tracks = lidars.tracks() if lidars else tracks
+        if self._teams:  # by now a recorder is listening
+            self._teams.publish(self._stamp_ns, tracks)
+        self._feed.played(tick, tracks, match.step(commands))
+        self._feed.flush()
+        return tracks, lidars.lost() if lidars and match.running else ""
+
+    def _lay_floor(self, floor: Floor | None, walls: Floor | None) -> None:
+        if self._map and floor and walls and not floor.same_as(self._floor):
             self._floor = floor
             self._map.publish(convert.write_map(self._stamp_ns, floor))
-            self._world.build(floor)
+            self._world.build(floor, walls)
             self._views.draw(floor)
 
     def _ask_robots(self, tracks: Tracks) -> list[tuple[float, ...]]:
@@ -175,7 +195,9 @@ class Referee:
 
     def _show(self) -> None:
         self._views.publish(self._stamp_ns, self._match.bodies)
-        self._tf.publish(self._stamp_ns, self._match.bodies)
+        self._tf.publish(
+            self._stamp_ns, self._match.bodies, self._lidars.odom_origins if self._lidars else list
+        )
 
     def _poses(self) -> list[tuple[float, float, float]]:
         return [(body.x, body.y, body.yaw) for body in self._match.bodies]

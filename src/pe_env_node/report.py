@@ -21,11 +21,16 @@ class Outcome(BaseModel):
     """At its end, in a game in which that may vary (m)."""
     stopped: str | None = None
     """What cut the episode short, if anything did."""
+    lost: str | None = None
+    """A simulated robot that lost its place on the map, which ends the episode as a failure."""
+    starts: list[tuple[float, float, float]] | None = None
+    """In a series: each robot's x, y and yaw at the start."""
 
     def describe(self) -> str:
         contacts = f", contacts: {self.contacts}" if self.contacts else ""
         result = "success" if self.success else "no result" if self.stopped else "failure"
         stopped = f", stopped by {self.stopped}" if self.stopped else ""
+        stopped += f", as {self.lost} was lost" * bool(self.lost)
         return f"{result} after {self.seconds:.1f} s{contacts}{stopped}"
 
 
@@ -39,6 +44,14 @@ class Report(BaseModel):
     """x, y and yaw, by episode, tick and body, for the first few episodes."""
     tracks: list[list[Tracks]] = []
     """The first robot's in those episodes, if they are on a map. A picture shows its belief."""
+    scans: list[list[list[tuple[float, float]]]] = []
+    """And the points of its scans, if it had a lidar."""
+    localisation: dict[str, float] | None = None
+    """Under lidar perception: how far the robots' own poses were off, at the 95th percentile."""
+
+    def note_errors(self, errors: Sequence[tuple[float, float]]) -> None:
+        metres, radians = np.percentile(errors, 95, axis=0)
+        self.localisation = {"error_m": float(metres), "error_deg": float(np.degrees(radians))}
 
 
 class HardwareReport(BaseModel):

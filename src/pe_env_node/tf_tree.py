@@ -1,6 +1,6 @@
 """Publishes each robot's description and, where `tf2_msgs` is installed, the TF tree of REP 105."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from xml.etree.ElementTree import Element, tostring
 
 from geometry_msgs.msg import TransformStamped
@@ -8,6 +8,7 @@ from rclpy.node import Node
 from std_msgs.msg import String
 
 from pe_core.game import Game
+from pe_core.games.drive.rules import DriveGame
 from pe_core.planar import Planar
 from pe_core.play.wire import MAP_FRAME
 from pe_core.state import Bodies
@@ -38,6 +39,12 @@ class TfTree:
             urdf = urdf_of(game, robot, prefix)
             topics.robot_description(prefix).publisher(node).publish(String(data=tostring(urdf, "unicode")))
             fixed += map(_at_rest, urdf.iter("joint"))
+            if isinstance(game, DriveGame):
+                lidar = game.lidar_of(robot)
+                place, turn = (lidar.x, lidar.y, lidar.height), rotation_of(Frame(yaw_deg=lidar.yaw_deg))
+                fixed.append(
+                    convert.transform(f"{prefix}/base_link", f"{prefix}/base_scan", place, turn.tolist())
+                )
             odom = convert.transform(topics.FRAME, f"{prefix}/odom")
             self._moving += [odom, convert.transform(f"{prefix}/odom", f"{prefix}/base_link")]
         self._publisher = None
@@ -45,13 +52,15 @@ class TfTree:
             self._publisher, static = topics.tf().publisher(node), topics.tf_static()
             static.publisher(node).publish(static.type(transforms=fixed))
 
-    def publish(self, stamp_ns: int, bodies: Bodies, odom_origins: Sequence[Planar] = ()) -> None:
+    def publish(
+        self, stamp_ns: int, bodies: Bodies, odom_origins: Callable[[], Sequence[Planar]] = list
+    ) -> None:
         """A robot's odometry starts from the arena's origin, unless `odom_origins` are given."""
         if not (self._publisher and self._publisher.get_subscription_count()):
             return
-        stamp, poses = convert.to_time(stamp_ns), []
+        stamp, poses, origins = convert.to_time(stamp_ns), [], odom_origins()
         for robot, body in enumerate(bodies[: len(self._moving) // 2]):
-            origin = odom_origins[robot] if odom_origins else Planar(0j, 0.0)
+            origin = origins[robot] if origins else Planar(0j, 0.0)
             poses += [origin, origin.inverse().then(Planar(complex(body.x, body.y), body.yaw))]
         for edge, (at, yaw) in zip(self._moving, poses, strict=True):
             edge.header.stamp, place = stamp, edge.transform.translation

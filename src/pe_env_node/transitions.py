@@ -31,7 +31,7 @@ class _Tick(NamedTuple):
 class TransitionFeed:
     """Call `begin`, `played` for each tick, and `end`. `flush` publishes what has been played so far.
 
-    In lock-step that can be at each tick. On the clock, the last decisions arrive only after the episode.
+    In lock-step that can be at each tick. On the clock, decisions arrive some ticks later.
     """
 
     def __init__(self, node: Node, game: Game, health: Health) -> None:
@@ -67,8 +67,9 @@ class TransitionFeed:
         """`tracks` are those that the robots acted on."""
         self._ticks.append(_Tick(tick, tracks, terms))
 
-    def flush(self) -> None:
-        while self._ticks:
+    def flush(self, held: int = 0) -> None:
+        """All but the last `held` ticks, whose decisions may still be on their way."""
+        while len(self._ticks) > held:
             tick = self._ticks.popleft()
             if self._subscribed:
                 self._joiner.sensed(self._episode, tick.tracks)

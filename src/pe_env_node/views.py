@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 import numpy as np
 from builtin_interfaces.msg import Time
-from geometry_msgs.msg import Point, Pose
+from geometry_msgs.msg import Point
 from nav_msgs.msg import Odometry
 from rclpy.node import Node
 from rosgraph_msgs.msg import Clock
@@ -16,6 +16,7 @@ from pe_core.game import Game
 from pe_core.games.palette import SOLID, body_colours
 from pe_core.maps.floor import Floor
 from pe_core.maps.outline import outlines
+from pe_core.planar import Planar
 from pe_core.sensing.sight import sight_outline
 from pe_core.state import Array, Bodies, Body
 from pe_ros import convert, topics
@@ -32,11 +33,14 @@ _CORNERS = ((-1, -1), (1, -1), (1, 1), (-1, 1), (-1, -1))
 class Views:
     """Publishes the state at one stamp."""
 
-    def __init__(self, node: Node, game: Game, *, simulated: bool = True) -> None:
-        """Real robots have a clock and odometry of their own."""
-        names = game.robot_names if simulated else []
+    def __init__(self, node: Node, game: Game, *, simulated: bool = True, drifting: bool = False) -> None:
+        """Real robots have their own clock and odometry. Beside `drifting` odometry goes the ground truth."""
+        names, truth = game.robot_names if simulated else [], topics.ground_truth if drifting else topics.odom
         self._clock = topics.CLOCK.publisher(node) if simulated else None
-        self._odometry = [(topics.odom(name).publisher(node), _odometry(name)) for name in names]
+        self._odometry = [
+            (truth(name).publisher(node), convert.odometry(topics.FRAME, f"{name}/base_link"))
+            for name in names
+        ]
         self._markers = topics.MARKERS.publisher(node)
         self._by_body = _body_markers(game)
         self._sights = [
@@ -74,7 +78,7 @@ class Views:
             for own, body in zip(self._by_body, bodies, strict=True):
                 for each in own:
                     each.header.stamp = stamp
-                    _fill_pose(each.pose, body)
+                    convert.fill_pose(each.pose, Planar.of(body))
             for trail, body in zip(self._trails, bodies, strict=False):
                 _extend(trail, body)
             self._markers.publish(MarkerArray(markers=self._scene + self._trails + self._on_floor(bodies)))
@@ -93,24 +97,13 @@ class Views:
         return [self._walls]
 
 
-def _odometry(robot: str) -> Odometry:
-    message = Odometry(child_frame_id=f"{robot}/base_link")
-    message.header.frame_id = topics.FRAME
-    return message
-
-
 def _fill_odometry(message: Odometry, stamp: Time, body: Body) -> None:
     """Odometry's twist is in the robot's own frame."""
     message.header.stamp = stamp
-    _fill_pose(message.pose.pose, body)
+    convert.fill_pose(message.pose.pose, Planar.of(body))
     cos, sin, twist = math.cos(body.yaw), math.sin(body.yaw), message.twist.twist
     twist.linear.x, twist.linear.y = cos * body.vx + sin * body.vy, cos * body.vy - sin * body.vx
     twist.angular.z = float(body.turn)
-
-
-def _fill_pose(pose: Pose, body: Body) -> None:
-    pose.position.x, pose.position.y = float(body.x), float(body.y)
-    convert.set_yaw(pose.orientation, body.yaw)
 
 
 def _body_markers(game: Game) -> list[list[Marker]]:

@@ -1,10 +1,10 @@
 """Gathers what a robot needs for one step: its tracks and, in a game with maps, the poses and the map."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 from nav_msgs.msg import OccupancyGrid
-from rclpy.node import Node
 from sensor_msgs.msg import MultiDOFJointState
 
 from pe_core.errors import PeError
@@ -13,6 +13,7 @@ from pe_core.play.tracker import check_room
 from pe_core.play.wire import Pairing, Tracks
 from pe_ros import convert, topics
 from pe_ros.health import Health
+from pe_ros.node import PeNode
 
 Step = tuple[int, int, Tracks]
 """The stamp, the episode, and the tracks."""
@@ -26,7 +27,7 @@ class Inputs:
 
     def __init__(
         self,
-        node: Node,
+        node: PeNode,
         game: Game,
         robot: str,
         health: Health,
@@ -41,11 +42,18 @@ class Inputs:
         self._held: Step | None = None
         self.on_tracks = partial(self._on_message, "tracks", pairing.tracks)
         self.on_poses = partial(self._on_message, "poses", pairing.poses)
-        sources = [(topics.tracks(robot), self.on_tracks), (topics.POSES, self.on_poses)]
-        for topic, callback in sources[: 1 + pairing.needs_poses]:
-            (topic.latest if on_clock else topic).subscribe(node, callback)
+        self._drain = lambda: None
+        (topics.tracks(robot).latest if on_clock else topics.tracks(robot)).subscribe(node, self._on_tracks)
+        if pairing.needs_poses and on_clock:  # they are sent before the tracks, so only those need wake it
+            self._drain = node.tap(replace(topics.POSES, reliable=False).subscribe(node, self.on_poses))
+        elif pairing.needs_poses:
+            topics.POSES.subscribe(node, self.on_poses)
         if self._checks_map:
             topics.MAP.subscribe(node, self.on_map)
+
+    def _on_tracks(self, message: MultiDOFJointState) -> None:
+        self._drain()
+        self.on_tracks(message)
 
     def on_map(self, message: OccupancyGrid) -> None:
         self._map = message

@@ -3,21 +3,22 @@
 import time
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
-from rclpy.node import Node
 from std_msgs.msg import String
 
 from pe_core.errors import PeError
 from pe_core.play import wire
 from pe_deploy.fleet import Fleet
 from pe_deploy.localisation.odometry import Odometry
-from pe_deploy.signals import Heartbeat
+from pe_deploy.signals import Heartbeat, Outlook
 from pe_deploy.watchdog import ZERO, Watchdog
 from pe_policy_node.wheels import PING, Wheels
 from pe_ros import mailbox, topics, wiring
 from pe_ros.events import Events
 from pe_ros.health import Health
+from pe_ros.node import PeNode
 from pe_ros.real_time import StopButton, beats, steady_s
 
 _WIRING_PERIOD_S = 0.5
@@ -26,7 +27,7 @@ _WIRING_PERIOD_S = 0.5
 class WatchdogNode:
     """It sends a command at every beat, which is a zero unless it is armed."""
 
-    def __init__(self, node: Node, fleet: Fleet, name: str) -> None:
+    def __init__(self, node: PeNode, fleet: Fleet, name: str) -> None:
         self._node, self._fleet, self._robot = node, fleet, fleet.robot(name)
         self._dog = Watchdog(fleet, name)
         self._was_armed = False
@@ -36,14 +37,21 @@ class WatchdogNode:
         self._wheels = Wheels(node, self._robot)
         self._health, self._events = Health(node), Events(node)
         self._statuses = topics.watchdog(name).publisher(node)
-        self._listen(replace(wiring.cmd_vel(self._robot), depth=10, reliable=False), "cmd_vel", self._on_sent)
+        sent = replace(wiring.cmd_vel(self._robot), depth=10, reliable=False)
+        self._drains = [  # these can wait for the next beat
+            node.tap(self._listen(sent, "cmd_vel", self._on_sent)),
+            node.tap(self._listen(wiring.odom(self._robot), "odometry", self._on_odometry)),
+        ]
         self._listen(topics.HEARTBEAT.latest, "heartbeat", self._on_beat)
-        self._listen(wiring.odom(self._robot), "odometry", self._on_odometry)
         on_command = self._on_person if self._robot.manual else self._on_policy
         self._listen(wiring.cmd_vel_raw(self._robot).latest, "command", on_command)
         if self._robot.manual:
-            source = topics.POSES if wire.has_poses(fleet.game) else topics.tracks(name)
-            self._listen(source.latest, "tracks", self._on_tracks)
+            pairing = wire.Pairing(fleet.game)
+            self._listen(topics.tracks(name).latest, "tracks", partial(self._on_tracks, pairing.tracks))
+            if pairing.needs_poses:
+                self._listen(topics.POSES.latest, "poses", partial(self._on_tracks, pairing.poses))
+        if self._robot.perceives:
+            self._listen(topics.outlook(name), "perception", self._on_outlook)
         node.create_timer(_WIRING_PERIOD_S, self._check_wiring)
 
     def serve(self) -> None:
@@ -59,6 +67,8 @@ class WatchdogNode:
     def _step(self) -> None:
         """The base and the guard come first: a publish to another machine can block when the link drops."""
         dog, wheels, name = self._dog, self._wheels, self._robot.name
+        for drain in self._drains:
+            drain()
         if reason := self._button.pressed():
             dog.press(reason, steady_s())
         if self._publishers not in (None, wiring.count_publishers(self._node, self._robot)):
@@ -83,7 +93,7 @@ class WatchdogNode:
         self._was_armed = dog.armed
         self._health.values.update(armed=dog.armed, last_stop=dog.reason, limited_commands=dog.limited)
 
-    def _listen(self, topic: topics.Topic, kind: str, take: Callable[[Any, float], None]) -> None:
+    def _listen(self, topic: topics.Topic, kind: str, take: Callable[[Any, float], None]) -> Any:
         def on_message(message: Any) -> None:
             try:
                 take(message, steady_s())
@@ -91,7 +101,7 @@ class WatchdogNode:
                 self._health.drop(kind, error)
                 self._dog.trip(f"bad {kind}: {error}")
 
-        topic.subscribe(self._node, on_message)
+        return topic.subscribe(self._node, on_message)
 
     def _check_wiring(self) -> None:
         self._publishers = wiring.count_publishers(self._node, self._robot)
@@ -113,5 +123,9 @@ class WatchdogNode:
     def _on_person(self, message: Any, now_s: float) -> None:
         self._dog.hear_person(wire.read_command(self._fleet.game, message), now_s)
 
-    def _on_tracks(self, message: Any, now_s: float) -> None:
-        self._dog.hear_tracks(wire.read_tracks(message)[1], wire.seconds_of(message), now_s)
+    def _on_tracks(self, pair: Callable[..., Any], message: Any, now_s: float) -> None:
+        if step := pair(wire.stamp_of(message), *wire.read_tracks(message)):
+            self._dog.hear_tracks(step[2], step[0] / wire.NS_PER_S, now_s)
+
+    def _on_outlook(self, message: String, now_s: float) -> None:
+        self._dog.hear_outlook(Outlook.read(message.data), now_s)

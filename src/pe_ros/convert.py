@@ -6,13 +6,24 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 from builtin_interfaces.msg import Time
-from geometry_msgs.msg import Quaternion, Transform, TransformStamped, Twist, Wrench
+from geometry_msgs.msg import (
+    Pose,
+    PoseStamped,
+    PoseWithCovarianceStamped,
+    Quaternion,
+    Transform,
+    TransformStamped,
+    Twist,
+    Wrench,
+)
 from nav_msgs.msg import OccupancyGrid
-from sensor_msgs.msg import MultiDOFJointState
+from nav_msgs.msg import Odometry as OdometryMessage
+from sensor_msgs.msg import LaserScan, MultiDOFJointState
 from std_msgs.msg import Float64MultiArray
 
 from pe_core.game import Game
 from pe_core.maps.floor import Floor
+from pe_core.planar import Planar
 from pe_core.play.wire import (  # noqa: F401
     DECISION_FORMAT,
     DECISION_HEADER,
@@ -26,8 +37,11 @@ from pe_core.play.wire import (  # noqa: F401
     stamp_of,
     yaw_of,
 )
+from pe_core.sensing.lidars import Model
+from pe_core.sensing.scan import Scan
 from pe_core.state import Body
 from pe_core.transitions import Decision
+from pe_deploy.localisation.odometry import Odometry
 
 _OCCUPIED = 100
 
@@ -80,6 +94,49 @@ class TracksWriter:
         self.message.wrench = self._wrenches[:entries] if wrenched else []
         for wrench, body in zip(self.message.wrench[1:], tracks.values(), strict=False):
             wrench.force.x, wrench.force.z = float(body.slack), float(body.caught)
+
+
+def odometry(frame: str, child_frame: str) -> OdometryMessage:
+    message = OdometryMessage(child_frame_id=child_frame)
+    message.header.frame_id = frame
+    return message
+
+
+def fill_odometry(message: OdometryMessage, stamp_ns: int, odometry: Odometry) -> None:
+    message.header.stamp, twist = to_time(stamp_ns), message.twist.twist
+    fill_pose(message.pose.pose, odometry.pose)
+    twist.linear.x, twist.angular.z = odometry.speed, odometry.turn
+
+
+def fill_pose(message: Pose, pose: Planar) -> None:
+    message.position.x, message.position.y = pose.at.real, pose.at.imag
+    set_yaw(message.orientation, pose.yaw)
+
+
+def read_pose(message: PoseStamped) -> Planar:
+    at = message.pose.position
+    check_plausible("it", (at.x, at.y))
+    return Planar(complex(at.x, at.y), yaw_of(message.pose.orientation))
+
+
+def write_fix(stamp_s: float, pose: Planar, spread: float) -> PoseWithCovarianceStamped:
+    """A pose in the arena frame, whose position has that standard deviation."""
+    message = PoseWithCovarianceStamped()
+    message.header.frame_id, message.header.stamp = FRAME, to_time(int(stamp_s * NS_PER_S))
+    fill_pose(message.pose.pose, pose)
+    message.pose.covariance[0] = message.pose.covariance[7] = spread**2
+    return message
+
+
+def write_scan(scan: Scan, make: Model, frame: str) -> LaserScan:
+    """As that make's driver would."""
+    message, steps = LaserScan(ranges=array("f", scan.ranges.astype("f").tobytes())), len(scan.ranges) - 1
+    message.header.frame_id, message.header.stamp = frame, to_time(round(scan.stamp_s * NS_PER_S))
+    message.angle_min, message.angle_increment = scan.angle_min, scan.angle_increment
+    message.angle_max = scan.angle_min + steps * scan.angle_increment
+    message.time_increment, message.scan_time = scan.sweep_s / steps, 1.0 / make.hz
+    message.range_min, message.range_max = make.claimed_reach
+    return message
 
 
 def write_map(stamp_ns: int, floor: Floor) -> OccupancyGrid:

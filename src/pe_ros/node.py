@@ -28,6 +28,7 @@ class PeNode(Node):
 
     def __init__(self, name: str, namespace: str, *, has_parameters: bool = False) -> None:
         self._polled: list[Any] = []
+        self._tapped: set[Any] = set()
         self._poll_due_s = 0.0
         off = [Parameter("start_type_description_service", value=False)]
         options = {"start_parameter_services": has_parameters, "parameter_overrides": off}
@@ -44,6 +45,20 @@ class PeNode(Node):
     @property
     def services(self) -> Iterator[Any]:
         return (service for service in super().services if service not in self._polled)
+
+    @property
+    def subscriptions(self) -> Iterator[Any]:
+        return (each for each in super().subscriptions if each not in self._tapped)
+
+    def tap(self, subscription: Any) -> Callable[[], None]:
+        """Keep a subscription from waking the executor. The result runs its callback on all that has come."""
+        self._tapped.add(subscription)
+
+        def drain() -> None:
+            while taken := subscription.handle.take_message(subscription.msg_type, False):
+                subscription.callback(taken[0])
+
+        return drain
 
     def poll(self, service: Any) -> None:
         """Leave a service to `answer_calls`."""

@@ -6,14 +6,14 @@ from importlib.util import find_spec
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray
-from geometry_msgs.msg import TwistStamped
+from geometry_msgs.msg import PoseStamped, PoseWithCovarianceStamped, TwistStamped
 from nav_msgs.msg import OccupancyGrid, Odometry
 from rclpy.node import Node
 from rclpy.publisher import Publisher, PublisherEventCallbacks
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.subscription import Subscription, SubscriptionEventCallbacks
 from rosgraph_msgs.msg import Clock
-from sensor_msgs.msg import MultiDOFJointState
+from sensor_msgs.msg import LaserScan, MultiDOFJointState
 from std_msgs.msg import Empty, Float32MultiArray, Float64MultiArray, Int64, String, UInt8MultiArray
 from visualization_msgs.msg import MarkerArray
 
@@ -77,13 +77,39 @@ PAUSE, RESUME, STEP, END_EPISODE = "/pe/pause", "/pe/resume", "/pe/step", "/pe/e
 REQUEST_START = "/pe/request_start"
 """A start that says when it was asked for, as the parameters `referee` and `asked_s`, on that one's clock.
 
-`placed` also does what `PLACED` does. Its type is `rcl_interfaces/SetParametersAtomically`,
-the standard service that takes named values.
+`placed` also does what `PLACED` does, and `episodes` asks for a series. Its type is
+`rcl_interfaces/SetParametersAtomically`, the standard service that takes named values.
 """
 
 
 def tracks(robot: str) -> Topic:
     return Topic(f"/{robot}/tracks", MultiDOFJointState)
+
+
+def referee_tracks(robot: str) -> Topic:
+    """For a real robot whose perception node adds its scan's points to them."""
+    return Topic(f"/{robot}/referee_tracks", MultiDOFJointState)
+
+
+def scan(robot: str) -> Topic:
+    return Topic(f"/{robot}/scan", LaserScan)
+
+
+def outlook(robot: str) -> Topic:
+    return Topic(f"/{robot}/perception", String, depth=1)
+
+
+def initial_pose(robot: str) -> Topic:
+    return Topic(f"/{robot}/initialpose", PoseWithCovarianceStamped, depth=1, reliable=False)
+
+
+def goal(robot: str) -> Topic:
+    return Topic(f"/{robot}/goal", PoseStamped, depth=1)
+
+
+def ground_truth(robot: str) -> Topic:
+    """A simulated robot's true pose, when its odometry drifts."""
+    return Topic(f"/{robot}/ground_truth", Odometry)
 
 
 def team(name: str) -> Topic:

@@ -8,6 +8,7 @@ from geometry_msgs.msg import PoseStamped, PoseWithCovarianceStamped, Twist, Twi
 from nav_msgs.msg import Odometry
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, ReliabilityPolicy
+from sensor_msgs.msg import BatteryState, LaserScan
 
 from pe_deploy.fleet import Fleet
 from pe_deploy.hosts import check_last_zero
@@ -17,6 +18,7 @@ from pe_ros.topics import Topic
 
 WATCHDOG, GUARD = "watchdog", "guard"
 """The only nodes that publish a robot's `cmd_vel`."""
+PERCEPTION = "perception"
 
 
 def cmd_vel(robot: Robot) -> Topic:
@@ -33,12 +35,20 @@ def odom(robot: Robot) -> Topic:
     return Topic(robot.topic("odom"), Odometry).latest
 
 
+def scan(robot: Robot) -> Topic:
+    return Topic(robot.topic("scan"), LaserScan).latest
+
+
+def battery(robot: Robot) -> Topic:
+    return Topic(robot.topic("battery"), BatteryState).latest
+
+
 def pose(robot: Robot) -> Topic:
     """AMCL's poses are too few to lose one, and TF has those of other frames in between."""
     if robot.pose_source == "tf":
         return replace(topics.tf(robot.topic("pose")), reliable=False)
-    if robot.pose_source == "amcl":
-        return Topic(robot.topic("pose"), PoseWithCovarianceStamped)
+    if robot.pose_source in ("amcl", "lidar"):
+        return Topic(robot.topic("pose"), PoseWithCovarianceStamped, reliable=robot.pose_source == "amcl")
     return Topic(robot.topic("pose"), PoseStamped).latest
 
 
@@ -50,15 +60,17 @@ def amcl_update_service(robot: Robot) -> str:
 def check_wiring(node: Node, fleet: Fleet, robot: Robot) -> list[str]:
     """Each problem with a robot's topics, with its remedy."""
     problems = [*_check_base(node, fleet, robot), *_check_source(node, fleet, robot, "odom", odom(robot))]
-    if robot.pose_source not in ("odometry", "tf"):  # which may have any number of publishers
+    if robot.pose_source in ("mocap", "amcl"):  # TF may have any number of publishers
         problems += _check_source(node, fleet, robot, "pose", pose(robot))
+    if robot.perceives and node.count_publishers(robot.topic("scan")):
+        problems += _check_source(node, fleet, robot, "scan", scan(robot))
     problems += [*_check_commanders(node, fleet, robot), *_check_drivers(node, fleet, robot)]
     return [*problems, *_check_referee(node, robot)]
 
 
 def count_publishers(node: Node, robot: Robot) -> list[int]:
     """Of each topic that can move or mislead a robot. Unlike `check_wiring`, it fits within a beat."""
-    own = [*map(robot.topic, ("cmd_vel", "odom", "pose")), topics.cmd_vel_raw(robot.name).name]
+    own = [*map(robot.topic, ("cmd_vel", "odom", "pose", "scan")), topics.cmd_vel_raw(robot.name).name]
     return [node.count_publishers(topic) for topic in (*own, *_from_referee(robot))]
 
 
@@ -96,7 +108,7 @@ def _check_source(node: Node, fleet: Fleet, robot: Robot, kind: str, topic: Topi
     elif len(ends) > 1:
         yield f"{len(ends)} nodes publish {topic.name}. End any bag, and give each robot its own namespace"
     elif (found := _type_of(ends[0])) != topic.type.__name__:
-        keys = "topics.pose or pose_source" if kind == "pose" else "topics.odom"
+        keys = "topics.pose or pose_source" if kind == "pose" else f"topics.{kind}"
         yield f"{topic.name} carries {found}, not {topic.type.__name__}. Correct {keys} ({place})"
     elif topic.reliable and ends[0].qos_profile.reliability == ReliabilityPolicy.BEST_EFFORT:
         yield f"{topic.name} has best-effort QoS. Make its publisher reliable"
@@ -119,12 +131,16 @@ def _check_commanders(node: Node, fleet: Fleet, robot: Robot) -> Iterator[str]:
 def _check_referee(node: Node, robot: Robot) -> Iterator[str]:
     for topic in _from_referee(robot):
         for end in node.get_publishers_info_by_topic(topic):
-            if (end.node_namespace, end.node_name) != ("/pe", "referee"):
-                yield f"the node {end.node_name} publishes {topic}, which is the referee's. Is a bag playing?"
+            if (end.node_namespace, end.node_name) != ("/pe", "referee") and not _is_own(
+                end, robot, PERCEPTION
+            ):
+                yield f"the node {end.node_name} publishes {topic}, which is pe's own. Is a bag playing?"
 
 
 def _from_referee(robot: Robot) -> list[str]:
-    return [topics.HEARTBEAT.name, topics.GAME.name, topics.POSES.name, topics.tracks(robot.name).name]
+    own = [topic(robot.name) for topic in (topics.tracks, topics.referee_tracks, topics.goal)]
+    own += [pose(robot)] * (robot.pose_source == "lidar")
+    return [topic.name for topic in (topics.HEARTBEAT, topics.GAME, topics.POSES, *own)]
 
 
 def _check_drivers(node: Node, fleet: Fleet, robot: Robot) -> Iterator[str]:

@@ -75,6 +75,13 @@ def report(
 @bag_argument
 @options.policy
 @click.option("--team", help="The team that it plays. [default: the game's first]")
+@click.option(
+    "--perception",
+    type=click.Choice(["recorded", "lidar"]),
+    default="recorded",
+    show_default=True,
+    help="Take the tracks as they were, or make them again from the scans.",
+)
 @click.option("--out", type=_FILE, help="Write every command, recorded and replayed, as .csv or .parquet.")
 @game_option
 @options.force
@@ -83,6 +90,7 @@ def replay(
     bag: Path,
     policy: str | None,
     team: str | None,
+    perception: str,
     out: Path | None,
     force: bool,
     as_json: bool,
@@ -95,7 +103,9 @@ def replay(
         from pe_analysis.bag.export import is_table, write_table
 
         _check_out(out, ".csv", ".parquet", force=force, is_ours=partial(is_table, "replay"))
-    result, table = replay(_open(bag, game=game, every_track=True), team, policy)
+    result, table = replay(
+        _open(bag, game=game, every_track=True), team, policy, from_scans=perception == "lidar"
+    )
     if out:
         write_table(table, out)
     _show(result, bag_text.replay(result), as_json=as_json)
@@ -109,7 +119,7 @@ def replay(
 @options.force
 @options.as_json
 def fit(bag: Path, out: Path | None, force: bool, as_json: bool, **source: Any) -> None:
-    """Estimate each robot's delay, gain and acceleration limit, and write a game to retrain with."""
+    """Estimate the robots' delay, gain, acceleration and sightings, and write a game to retrain with."""
     from pe_analysis.bag.fit import fit
     from pe_analysis.bag.storage.reader import bag_name
     from pe_core.files import write_yaml

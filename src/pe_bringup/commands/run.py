@@ -19,6 +19,11 @@ from pe_ros.options import PATIENCE, RATE
     show_default=True,
     help="The world that moves the robots.",
 )
+@click.option(
+    "--perception",
+    type=click.Choice(["lidar", "referee"]),
+    help="Who makes the tracks: each robot, or the referee. [default: lidar for seek in Gazebo]",
+)
 @options.policy
 @options.opponent
 @click.option(

@@ -66,9 +66,11 @@ def _examine_ros() -> Finding:
 
 
 def _examine_gazebo() -> Finding:
-    from pe_env_node.gazebo import bindings
+    from pe_env_node.gazebo import bindings, renderer
 
     try:
-        return _finding(Verdict.OK, f"Gazebo, as {bindings.find()[1]}")
+        release = bindings.find()[1]
+        renderer.check()
+        return _finding(Verdict.OK, f"Gazebo, as {release}, and a renderer for its lidars")
     except PeError as error:
         return _finding(Verdict.NOTE, str(error))

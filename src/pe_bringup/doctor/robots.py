@@ -13,6 +13,7 @@ from rclpy.node import Node
 from std_srvs.srv import Empty
 
 from pe_bringup import remote
+from pe_bringup.doctor import lidar
 from pe_bringup.doctor.finding import Finding, Verdict
 from pe_core.errors import PeError
 from pe_core.play import wire
@@ -82,7 +83,11 @@ class _Patient:
     def __init__(self, node: Node, fleet: Fleet, robot: Robot) -> None:
         self.robot, self._node, self._fleet = robot, node, fleet
         self._odometry = self._listen(wiring.odom(robot))
-        self._poses = self._listen(wiring.pose(robot)) if robot.pose_source in ("mocap", "amcl") else []
+        self._poses = (
+            self._listen(wiring.pose(robot)) if robot.pose_source in ("mocap", "amcl", "lidar") else []
+        )
+        self._scans = self._listen(wiring.scan(robot)) if robot.perceives else []
+        self._located: Body | None = None
         if robot.pose_source == "tf":
             self._tf = TfBuffer(fleet.arena.frames)
             wiring.pose(robot).subscribe(node, self._on_tf)
@@ -93,7 +98,14 @@ class _Patient:
 
     def is_found(self) -> bool:
         asks_amcl = self.robot.pose_source == "amcl"
-        return bool(self._odometry) and (not asks_amcl or self._amcl.service_is_ready())
+        return (
+            bool(self._odometry) and self._has_its_scan() and (not asks_amcl or self._amcl.service_is_ready())
+        )
+
+    def _has_its_scan(self) -> bool:
+        return bool(self._scans) or not (
+            self.robot.perceives and self._node.count_publishers(self.robot.topic("scan"))
+        )
 
     def begin(self) -> None:
         self._begun_s = time.time()
@@ -113,8 +125,11 @@ class _Patient:
             yield from _check_stream(robot.topic("odom"), self._odometry, self._check_odometry())
         if robot.pose_source == "tf" and not self._poses:
             yield Verdict.FAIL, no_way_up(robot)
-        elif self._poses or not (problems or robot.pose_source == "odometry"):
+        elif self._poses or not (problems or robot.pose_source in ("odometry", "lidar")):
             yield from _check_stream(robot.topic("pose"), self._poses, self._check_pose())
+        if robot.perceives:
+            checks = lidar.check(self._fleet, robot, self._odometry, self._scans, self._located)
+            yield from _check_stream(robot.topic("scan"), self._scans, checks) if self._scans else checks
         yield self._check_watchdog()
 
     def _listen(self, topic: topics.Topic) -> Heard:
@@ -144,7 +159,7 @@ class _Patient:
 
     def _check_pose(self) -> Iterator[Check]:
         robot, last = self.robot, self._poses[-1][1]
-        if robot.pose_source != "amcl":
+        if robot.pose_source not in ("amcl", "lidar"):
             yield self._check_rate(robot.topic("pose"), self._poses)
         if self._odometry:
             localiser, body = Localiser(self._fleet, robot), Body(radius=robot.base.radius)
@@ -155,6 +170,7 @@ class _Patient:
             if not localiser.has_fix:
                 raise PeError("its body is hidden, or upside down. Check the cameras, and its marker")
             localiser.locate(body, self._odometry[-1][0])
+            self._located = body
             place = f"x = {body.x:.2f} m, y = {body.y:.2f} m, facing {math.degrees(body.yaw):.0f} degrees"
             text = f"{robot.topic('pose')}, in the frame {last.header.frame_id}, puts it at {place}"
             if why := self._fleet.room.outside(body) or self._fleet.room.is_cut_off(body):

@@ -8,6 +8,7 @@ from pe_core.errors import PeError
 from pe_core.geometry import wrap
 from pe_core.planar import Planar
 from pe_core.play import wire
+from pe_core.sensing.locator import slack_of
 from pe_core.state import Body
 from pe_deploy.fleet import Fleet
 from pe_deploy.localisation.frames import Frames, HiddenError
@@ -23,6 +24,7 @@ JUMP_RAD = 0.5
 
 MOCAP_GAIN = 0.5
 MOCAP_TIMEOUT_S = 0.5
+LIDAR_TIMEOUT_S = 0.6
 AMCL_SILENT_M = 1.0
 AMCL_LOST_SPREAD = 1.0
 """Twice the spread of a pose that was set by hand in RViz."""
@@ -41,8 +43,7 @@ class Localiser:
         self._robot = robot
         self._timeout_s = max(fleet.timeout_s, LINK_TIMEOUT_S)
         self._frames = Frames(fleet.arena.frames, robot.marker)
-        x, y, yaw = robot.start.pose
-        self._mark = Planar(complex(x, y), yaw)
+        self._mark = robot.start.planar
         self._odometry, self._fixes = Pulse(), Pulse()
         self._motion = Motion(robot.base.top_turn)
         self._origin = self._mark  # of the odometry frame, in the arena
@@ -99,22 +100,22 @@ class Localiser:
         self._driven += abs(self._motion.add(new).speed) * seconds
 
     def hear_fix(self, message: Any, now_s: float) -> None:
-        """A `PoseStamped` from motion capture or TF, or a `PoseWithCovarianceStamped` from AMCL."""
+        """A `PoseStamped` from motion capture or TF, or a `PoseWithCovarianceStamped` from AMCL or lidar."""
         try:
-            fix = self._read_amcl(message) if self._is_amcl else self._read_mocap(message)
+            fix = self._read_amcl(message) if self._has_spread else self._read_mocap(message)
         except HiddenError:
             return  # which is silence
         except PeError as error:
             self.has_fix, self._refusal = False, str(error)
             raise
-        self._refusal, stamp_s, mocap = "", wire.seconds_of(message), not self._is_amcl
+        self._refusal, stamp_s, mocap = "", wire.seconds_of(message), not self._has_spread
         history = self._motion.history
         # Motion capture that has lost a moving body may repeat its last pose under new stamps.
         repeated = mocap and self.has_fix and fix == self._last_fix and not self.is_at_rest(now_s)
         if repeated or not history or not self._fixes.hear(stamp_s, now_s):
             return
         self._last_fix = fix
-        if mocap:  # it has a clock of its own, while AMCL shares the odometry's
+        if mocap:  # it has a clock of its own, while a localiser shares the odometry's
             stamp_s = self._odometry.sender_s(stamp_s + self._fixes.lag_s)
         odometry = next((old for old in reversed(history) if old.stamp_s <= stamp_s), history[0]).pose_at(
             stamp_s
@@ -141,6 +142,8 @@ class Localiser:
             return no_way_up(self._robot)
         if source == "amcl" and (not self.has_fix or self._driven > AMCL_SILENT_M):
             return f"AMCL gives no fresh pose on {topic}. Set its initial pose"
+        if source == "lidar" and self._fixes.age_s(now_s) > LIDAR_TIMEOUT_S + self._timeout_s:
+            return f"its perception gives no fresh pose on {topic}"
         return ""
 
     def locate(self, body: Body, now_s: float) -> None:
@@ -155,14 +158,16 @@ class Localiser:
         body.vx, body.vy, body.turn = velocity.real, velocity.imag, turn
 
     @property
-    def _is_amcl(self) -> bool:
-        return self._robot.pose_source == "amcl"
+    def _has_spread(self) -> bool:
+        return self._robot.pose_source in ("amcl", "lidar")
 
     @property
     def _slack(self) -> float:
         """The rule that simulations use. It allows for AMCL's usual spread, in whose place goes the last."""
         from_fix = abs(self._motion.history[-1].pose.at - self._fixed_at)
         slack = self._robot.localisation.slack(self._driven, from_fix)
+        if self._robot.pose_source == "lidar":
+            return slack + slack_of(self._spread)
         return slack + AMCL_SPREAD_SHARE * (self._spread - AMCL_USUAL_SPREAD)
 
     def _watch_mark(self, pose: Planar) -> None:

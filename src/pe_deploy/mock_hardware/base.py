@@ -11,6 +11,7 @@ from pe_core.planar import Planar
 from pe_core.robots.unicycle import within_wheels
 from pe_core.state import Body, Pair
 from pe_deploy.localisation.odometry import Odometry
+from pe_deploy.mock_hardware.wheels import WheelOdometry
 from pe_deploy.signals import BEAT_S
 from pe_deploy.spec import BY_HAND, Robot
 
@@ -37,18 +38,13 @@ class MockBase:
         self._dice = random.Random(f"{seed}/{robot.name}")
         self._hand = random.Random(f"{seed}/{robot.name}/hand")  # whatever else has been drawn
         self._orders = deque([(0.0, 0.0, (0.0, 0.0))])  # each one's arrival, expiry and command
-        # The shares of `drift` that come from wheel size, from a steady veer, and from the gyro's scale.
-        drift = 0.0 if robot.virtual else robot.drift
-        self._stretch, self._veer, self._overturn = (
-            self._dice.uniform(-drift, drift) / n for n in (2, 6, 15)
-        )
-        self._odometry, self._last = Planar(0j, 0.0), self.pose
+        self.wheels = WheelOdometry(body, 0.0 if robot.virtual else robot.drift, self._dice)
         self._reported_s, self._reported_yaw = 0.0, 0.0
 
     @property
     def pose(self) -> Planar:
         """Where it truly is."""
-        return Planar(complex(self.body.x, self.body.y), self.body.yaw)
+        return Planar.of(self.body)
 
     def hear(self, command: Pair, stamp_s: float | None, now_s: float) -> None:
         """Take a `cmd_vel`, with its stamp if it has one."""
@@ -81,17 +77,14 @@ class MockBase:
         )
         body.x, body.y, body.yaw = x + off.real, y + off.imag, yaw + hand.choice((-radians, radians))
         body.vx = body.vy = body.turn = 0.0
-        self._last = self.pose
+        self.wheels.miss(body)
 
     def odometry(self, stamp_s: float) -> Odometry | None:
         """Call it whenever the body has moved. Returns a message if one is due."""
-        body, base, (moved, turned) = self.body, self._robot.base, self._last.inverse().then(self.pose)
-        seen = Planar(moved * (1 + self._stretch), turned * (1 + self._overturn) + self._veer * abs(moved))
-        (at, yaw) = self._odometry = self._odometry.then(seen)
-        self._last, seconds = self.pose, stamp_s - self._reported_s
-        if seconds < 1 / base.odom_hz - BEAT_S / 2:
+        self.wheels.follow(self.body)
+        body, base, (at, yaw), speed = self.body, self._robot.base, self.wheels.pose, self.wheels.speed
+        if (seconds := stamp_s - self._reported_s) < 1 / base.odom_hz - BEAT_S / 2:
             return None
-        speed = (1 + self._stretch) * (body.vx * math.cos(body.yaw) + body.vy * math.sin(body.yaw))
         spike = base.turn_spikes and abs(yaw - self._reported_yaw) > math.pi
         turn = (yaw - self._reported_yaw) / seconds if spike else float(body.turn)
         self._reported_s, self._reported_yaw = stamp_s, yaw

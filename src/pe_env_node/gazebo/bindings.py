@@ -12,7 +12,13 @@ _RELEASES = (
     ("gz.math7", "gz.sim8", "gz.transport13", "gz.msgs10"),
     ("gz.math", "gz.sim", "gz.transport", "gz.msgs"),
 )
-_MESSAGES = {"twist": "Twist", "entity": "Entity", "entity_factory": "EntityFactory", "boolean": "Boolean"}
+_MESSAGES = {
+    "twist": "Twist",
+    "entity": "Entity",
+    "entity_factory": "EntityFactory",
+    "boolean": "Boolean",
+    "laserscan": "LaserScan",
+}
 _REMEDY = (
     "Install gz-sim9-python, gz-transport14-python, gz-msgs11-python and gz-math8-python from conda-forge "
     "(`make setup` does), or ros-jazzy-gz-sim-vendor 0.0.13 or later beside ROS 2 Jazzy; or use --sim builtin"
@@ -29,6 +35,7 @@ class Bindings(NamedTuple):
     entity: Any
     entity_factory: Any
     boolean: Any
+    laserscan: Any
 
 
 def find() -> tuple[str, ...]:

@@ -12,6 +12,7 @@ from tempfile import NamedTemporaryFile
 
 import click
 
+from pe_env_node.gazebo import renderer
 from pe_ros import options
 from pe_ros.lifetime import raise_if_stopping, run_node
 
@@ -44,13 +45,8 @@ def check_showable(sim: str) -> None:
 
 def _environment() -> dict[str, str]:
     """What activating a conda environment would set, since `.venv/bin/pe` runs without that."""
-    prefix = Path(sys.prefix)
-    resources = {"OGRE_RESOURCE_PATH": prefix / "lib/OGRE", "OGRE2_RESOURCE_PATH": prefix / "lib/OGRE-Next"}
-    return {
-        **{name: str(folder) for name, folder in resources.items() if folder.is_dir()},
-        **os.environ,
-        "PATH": f"{prefix / 'bin'}{os.pathsep}{os.environ.get('PATH', os.defpath)}",
-    }
+    path = f"{Path(sys.prefix, 'bin')}{os.pathsep}{os.environ.get('PATH', os.defpath)}"
+    return renderer.environment() | {"PATH": path}
 
 
 @click.command()

@@ -5,8 +5,11 @@ from typing import Any, NamedTuple
 
 from pe_core.errors import PeError
 from pe_core.game import Game
+from pe_core.games.drive.rules import DriveGame
 from pe_core.geometry import clip, wrap
+from pe_core.sensing.lidars import Cylinder, Lidar
 from pe_core.state import Body, Pair
+from pe_env_node.gazebo.lidars import sensor_sdf
 from pe_env_node.gazebo.templates import render
 
 GRAVITY = 9.8
@@ -29,6 +32,8 @@ class RobotModel:
     engine = "gz-physics-bullet-featherstone-plugin"
     longest_step_s = 0.02
     altitude = 0.0
+    scans = False
+    """Whether its lidar is a sensor too."""
     legs = 1
     """With more than 1, a command leads to a waypoint, which `follow` steers for that often in a tick."""
 
@@ -72,8 +77,17 @@ class DiffDrive(RobotModel):
     def _base(self) -> tuple[float, float, float]:
         return self.game.half_track, self.game.accel, self.game.turn_accel
 
-    def placeholders(self, robot: int, body: Body) -> dict[str, object]:  # noqa: ARG002
+    def placeholders(self, robot: int, body: Body) -> dict[str, object]:
+        lidar = self.game.lidar_of(robot) if isinstance(self.game, DriveGame) else Lidar()
+        deck, turret, *markers = lidar.silhouette(body.radius)
+        fittings = [render("marker", **_stacked(each, deck.top)) for each in markers]
         return {
+            **{f"turret_{key}": value for key, value in _stacked(turret, deck.top).items()},
+            "fittings": "".join(fittings + ([sensor_sdf(self.game, robot)] if self.scans else [])),
+            "frame_z": deck.top / 2 + 0.005,
+            "frame_height": deck.top - 0.02,
+            "middle_deck_z": deck.top / 2 + 0.022,
+            "upper_deck_z": deck.top - 0.006,
             "radius": body.radius,
             "caster_x": self._CASTER_SHARE * body.radius,
             "half_track": self._half_track,
@@ -91,6 +105,12 @@ class DiffDrive(RobotModel):
 
     def stopping_s(self, command: Pair) -> float:
         return max(abs(command[0]) / self._accel, abs(command[1]) / self._turn_accel)
+
+
+def _stacked(part: Cylinder, base: float) -> dict[str, float]:
+    """A cylinder's centre and size, when it stands at that height."""
+    sizes = {"x": part.at.real, "y": part.at.imag, "z": (base + part.top) / 2, "length": part.top - base}
+    return {key: round(value, 6) for key, value in (sizes | {"radius": part.radius}).items()}
 
 
 class WaypointDrive(DiffDrive):

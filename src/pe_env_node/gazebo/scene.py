@@ -1,23 +1,30 @@
 """Writes a game's SDF world from the templates in `worlds/`."""
 
 from collections.abc import Iterator
+from pathlib import Path
+from xml.sax.saxutils import escape
 
 from pe_core.game import Game, Shape
 from pe_core.games.palette import body_colours
 from pe_core.maps.floor import Floor
 from pe_core.maps.outline import boxes
+from pe_core.sensing.faces import faces
 from pe_core.state import Body, Pair
 from pe_env_node.gazebo.models import RobotModel
 from pe_env_node.gazebo.templates import render
 
 _WALL_THICKNESS = 0.1
 _SOLID_HEIGHT = 0.2  # above the floor; each solid reaches as far below it
+_WALL_HEIGHT = 0.3
 _ZONE_HEIGHT = 0.002
 _PARKING_GAP = 0.5
 _LEAST_GROUND = 30.0  # which lies under any generated plan
 _SYSTEM = '<plugin filename="gz-sim-{}-system" name="gz::sim::systems::{}"/>'
 _BROADCASTER = _SYSTEM.format("scene-broadcaster", "SceneBroadcaster")
 _SPAWNER = _SYSTEM.format("user-commands", "UserCommands")
+_SENSORS = _SYSTEM.format("sensors", "Sensors").replace(
+    "/>", "><render_engine>ogre2</render_engine></plugin>"
+)
 
 
 def world_sdf(game: Game, model: RobotModel, step_s: float, *, shown: bool) -> str:
@@ -25,7 +32,7 @@ def world_sdf(game: Game, model: RobotModel, step_s: float, *, shown: bool) -> s
     floor = game.floor(0)
     width, height = (max(*_size(floor), _LEAST_GROUND),) * 2 if floor else (game.width, game.height)
     contents = [*(_walls(game) if game.arena.walled else ()), *_bodies(game, model, width / 2)]
-    contents += [_BROADCASTER] * shown + [_SPAWNER] * bool(floor)
+    contents += [_BROADCASTER] * shown + [_SPAWNER] * bool(floor) + [_SENSORS] * model.scans
     size = {"width": width, "height": height}
     return render("arena", step_s=step_s, engine=model.engine, contents="\n".join(contents), **size)
 
@@ -45,16 +52,30 @@ def centre_of(floor: Floor) -> Pair:
     return floor.x + width / 2, floor.y + height / 2
 
 
-def map_sdf(name: str, floor: Floor) -> str:
-    """One model, about the floor's centre."""
+def map_sdf(name: str, floor: Floor, walls: Floor, mesh: Path) -> str:
+    """One model, about the floor's centre. Robots collide with the floor's edge, and lidars see the walls."""
     x, y = centre_of(floor)
+    mesh.write_text(_mesh(walls, floor, complex(x, y)))
     shapes = (
         render(
             "box", number=number, tall=2 * _SOLID_HEIGHT, **box._asdict() | {"x": box.x - x, "y": box.y - y}
         )
         for number, box in enumerate(boxes(floor))
     )
-    return f'<sdf version="1.9">{render("map", name=name, boxes="".join(shapes))}</sdf>'
+    return (
+        f'<sdf version="1.9">{render("map", name=name, boxes="".join(shapes), mesh=escape(str(mesh)))}</sdf>'
+    )
+
+
+def _mesh(walls: Floor, floor: Floor, origin: complex) -> str:
+    """The faces of the walls that show from the floor, in Wavefront's OBJ."""
+    lines = []
+    for start, end in faces(walls, floor) - origin:
+        corners = (start, 0), (end, 0), (end, _WALL_HEIGHT), (start, _WALL_HEIGHT)
+        lines += [f"v {at.real:.4f} {at.imag:.4f} {z}" for at, z in corners]
+        normal = 1j * (end - start) / abs(end - start)
+        lines += [f"vn {normal.real:.4f} {normal.imag:.4f} 0", "f -1//-1 -2//-1 -3//-1 -4//-1"]
+    return "\n".join([*lines, ""])
 
 
 def _size(floor: Floor) -> Pair:

@@ -4,16 +4,21 @@ import math
 import os
 import signal
 import uuid
+from functools import cache, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 from pe_core.errors import PeError
 from pe_core.game import Game
+from pe_core.games.drive.rules import DriveGame
 from pe_core.maps.floor import Floor
+from pe_core.planar import Planar
 from pe_core.sensing.tracks import note_acceleration
 from pe_core.state import Bodies, Pair
-from pe_env_node.gazebo import bindings
+from pe_deploy.mock_hardware.sensors import Look
+from pe_env_node.gazebo import bindings, renderer
+from pe_env_node.gazebo.lidars import Lidars
 from pe_env_node.gazebo.models import DARTSIM, Motion, model_for
 from pe_env_node.gazebo.scene import centre_of, map_sdf, world_sdf
 
@@ -23,20 +28,26 @@ _REQUEST_MS = 30_000
 class GazeboWorld:
     """One server lasts for the whole run, and the bodies are teleported between episodes."""
 
-    def __init__(self, game: Game, *, shown: bool = False) -> None:
+    def __init__(self, game: Game, *, shown: bool = False, scans: bool = False) -> None:
         # Started without a launcher, it must still not share its robots' topics with another server or host.
         if "GZ_PARTITION" not in os.environ:
             os.environ.update(GZ_PARTITION=f"pe-{uuid.uuid4().hex[:8]}", GZ_IP="127.0.0.1")
         self._game = game
         self._model = model_for(game)
+        self._model.scans = scans
+        if scans:
+            renderer.check()
+            os.environ.update({"LP_NUM_THREADS": "0", **renderer.environment()})
         self._gz = gz = bindings.load()
+        self._lidars = Lidars(gz, game) if scans and isinstance(game, DriveGame) else None
+        self._folder, self._ticks = TemporaryDirectory(prefix="pe-world-"), 0
         if gz.sim.__name__ == "gz.sim8":  # whose Featherstone leaves a teleported obstacle where it was
             self._model.engine = DARTSIM
         self._leg_s = game.tick_s / self._model.legs
         self._steps = math.ceil(round(self._leg_s / self._model.longest_step_s, 6))
         self._stopping_s = 0.0
         self._origin, self._maps = (0.0, 0.0), 0
-        self._unbuilt: Floor | None = None
+        self._unbuilt: tuple[Floor, Floor] | None = None
         self._read: list[Motion] = []
         self._start_server(world_sdf(game, self._model, self._leg_s / self._steps, shown=shown))
         self._models = [self._find(name) for name in game.body_names]
@@ -49,9 +60,9 @@ class GazeboWorld:
         self._motors = [self._transport.advertise(f"/{name}/cmd_vel", gz.twist) for name in game.robot_names]
         self._twist = gz.twist()
 
-    def build(self, floor: Floor) -> None:
+    def build(self, floor: Floor, walls: Floor) -> None:
         """It goes up once the robots have been placed, so that none is ever inside a wall."""
-        self._origin, self._unbuilt = centre_of(floor), floor
+        self._origin, self._unbuilt = centre_of(floor), (floor, walls)
 
     def place(self, bodies: Bodies) -> None:
         # A controller's acceleration limiter survives a teleport, so it must wind down first.
@@ -67,10 +78,18 @@ class GazeboWorld:
         self._run(1)
         if self._unbuilt:
             self._maps += 1
-            self._request("create", self._gz.entity_factory(sdf=map_sdf(self._map_name, self._unbuilt)))
+            sdf = map_sdf(self._map_name, *self._unbuilt, Path(self._folder.name, f"{self._map_name}.obj"))
+            self._request("create", self._gz.entity_factory(sdf=sdf))
             self._unbuilt = None
             self._run(1)
             self._find(self._map_name)
+
+    def look(self, bodies: Bodies) -> Look:
+        """The renderer works on while the robots think."""
+        if not self._lidars:
+            raise PeError("This world was opened without lidars.")
+        poses = [Planar.of(body) for body in bodies[: self._game.robots]]
+        return cache(partial(self._lidars.casts, self._ticks, poses))
 
     def advance(self, bodies: Bodies, commands: list[Pair]) -> None:
         model, dt, (x0, y0) = self._model, self._game.tick_s, self._origin
@@ -119,17 +138,16 @@ class GazeboWorld:
 
     def _start_server(self, sdf: str) -> None:
         handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
-        with TemporaryDirectory(prefix="pe-world-") as folder:
-            path = Path(folder, "arena.sdf")
-            path.write_text(sdf)
-            self._fixture = self._gz.sim.TestFixture(str(path))
+        (path := Path(self._folder.name, "arena.sdf")).write_text(sdf)
+        self._fixture = self._gz.sim.TestFixture(str(path))
         for number, handler in handlers.items():  # the server has taken these signals, and would swallow them
             signal.signal(number, handler or signal.SIG_DFL)
         self._entities: Any = None
         self._fixture.on_pre_update(self._keep_entities)
         self._fixture.finalize()
         self._server = self._fixture.server()
-        self._server.run(True, 1, False)
+        self._server.run(True, self._steps, False)
+        self._ticks += 1
         if self._entities is None:
             raise PeError("Gazebo could not load the world.")
 
@@ -151,6 +169,6 @@ class GazeboWorld:
             motor.publish(self._twist)
 
     def _run(self, legs: int) -> None:
-        self._read = []
+        self._read, self._ticks = [], self._ticks + legs
         if not self._server.run(True, legs * self._steps, False):
             raise PeError("Gazebo's server stopped.")

@@ -45,7 +45,9 @@ def command(
 
     fleet, link = Fleet(path), Link(delay, loss, seed)
     with open_node("referee", "/pe") as node:
-        referee = HardwareReferee(node, fleet, link, rehearsal=rehearsal, auto_start=rehearsal and auto_start)
+        referee = HardwareReferee(
+            node, fleet, link, rehearsal=rehearsal, auto_start=rehearsal and auto_start, seed=seed
+        )
         if recorded:
             referee.await_recorder()
         referee.serve(episodes or math.inf)

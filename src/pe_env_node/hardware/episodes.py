@@ -13,11 +13,15 @@ from pe_env_node.transitions import Tracks, TransitionFeed
 from pe_ros.events import Events
 from pe_ros.health import Health
 
+_LATE_TICKS = 20
+
 
 class Episodes:
     """Call `begin`, `tick` until the fleet stops, `halt`, and `conclude` once it is at rest."""
 
-    def __init__(self, node: Node, game: FleetGame, bodies: list[Body], health: Health) -> None:
+    def __init__(
+        self, node: Node, game: FleetGame, bodies: list[Body], health: Health, seed: int = 0
+    ) -> None:
         """`bodies` are kept up to date by the caller."""
         self.number = 0
         """Episodes count from 1. Between them, tracks name episode 0."""
@@ -29,10 +33,17 @@ class Episodes:
         self._feed = TransitionFeed(node, game, health)
         self._feed.listen()
         self._tracks: Tracks = []
-        self._reason = ""
+        self._reason, self._seed = "", seed
+        self._starts: list[tuple[float, float, float]] | None = None
+        self.playing = False
 
-    def begin(self, stamp_ns: int) -> None:
-        self.number += 1
+    def begin(self, stamp_ns: int, *, in_series: bool = False) -> None:
+        self.number, self.playing = self.number + 1, True
+        self._starts = (
+            [(each.x, each.y, each.yaw) for each in self._bodies[: self.match.game.robots]]
+            if in_series
+            else None
+        )
         self.match.bodies = deepcopy(self._bodies)  # for `begin` to move
         self.match.begin(self.number)
         self.match.bodies = self._bodies
@@ -42,16 +53,18 @@ class Episodes:
             body.caught = 0.0
         self._feed.begin(self.number, stamp_ns)
         self._tracks = self.match.all_tracks()
-        self._events.publish("episode_start", stamp_ns, episode=self.number, seed=0)
+        self._events.publish("episode_start", stamp_ns, episode=self.number, seed=self._seed)
 
     def tick(self) -> str:
         """Judge a tick. Returns how the episode has ended, if it has."""
         match = self.match
         self._feed.played(match.episode.tick, self._tracks, match.judge())
+        self._feed.flush(_LATE_TICKS)  # a whole episode at once would hold up the heartbeat
         self._tracks = match.all_tracks()
         return "" if match.running else "a capture" if match.episode.outcome == SUCCESS else "the time limit"
 
     def halt(self, stamp_ns: int, reason: str) -> None:
+        self.playing = False
         self._feed.stamps_ns = range(self._feed.stamps_ns.start, stamp_ns)
         self._reason = reason if self.match.running else ""
         self._events.publish("stop", stamp_ns, episode=self.number, reason=reason, early=self.match.running)
@@ -66,8 +79,11 @@ class Episodes:
             contacts=match.episode.contacts if true_contacts is None else true_contacts,
             capture_distance=match.measures["capture_distance"],
             stopped=self._reason or None,
+            starts=self._starts,
         )
         self.outcomes.append(outcome)
         self._events.publish("episode_end", stamp_ns, **outcome.model_dump())
         self._feed.end(match.episode.outcome or TIMEOUT, self._tracks)  # an early stop counts as a time limit
+        for body in self._bodies:
+            body.caught = 0.0
         return outcome

@@ -1,5 +1,6 @@
 """What the referee of real robots publishes: tracks, poses, team messages, markers and the map."""
 
+from collections.abc import Sequence
 from functools import partial
 
 from rclpy.node import Node
@@ -7,6 +8,7 @@ from rclpy.publisher import Publisher
 
 from pe_core.play import wire
 from pe_core.play.match import Match
+from pe_deploy.spec import Robot
 from pe_env_node.hardware.link import Link
 from pe_env_node.team_messages import TeamMessages
 from pe_env_node.views import Views
@@ -14,14 +16,22 @@ from pe_ros import convert, topics
 
 
 class Outputs:
-    """They are those of the simulated referee, from the poses that the robots report."""
+    """They come from the reported poses. A robot that detects by lidar makes its own tracks and messages."""
 
-    def __init__(self, node: Node, match: Match) -> None:
+    def __init__(self, node: Node, match: Match, robots: Sequence[Robot]) -> None:
         game = match.game
         self._node, self._match, self._writer = node, match, convert.TracksWriter()
         self._poses = topics.POSES.publisher(node) if wire.has_poses(game) else None
-        self._tracks = [topics.tracks(name).publisher(node) for name in game.robot_names]
-        self._teams, self._views = TeamMessages(node, match), Views(node, game, simulated=False)
+        self._tracks = [
+            None
+            if robot.detection == "lidar"
+            else (topics.referee_tracks if robot.perceives else topics.tracks)(robot.name).publisher(node)
+            for robot in robots
+        ]
+        self._teams, self._views = (
+            TeamMessages(node, match, [me for me, own in enumerate(self._tracks) if not own]),
+            Views(node, game, simulated=False),
+        )
         self._unoffered = game.floor(0)
 
     def publish(self, link: Link, stamp_ns: int, episode: int, *, new_tick: bool) -> None:

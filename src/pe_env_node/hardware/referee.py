@@ -18,8 +18,10 @@ from pe_core.play.wire import NS_PER_S, tick_of
 from pe_deploy.arming import Arming
 from pe_deploy.fleet import Fleet
 from pe_deploy.memory import Memory
-from pe_deploy.signals import Status
+from pe_deploy.series import FIRST_COUNTDOWN_S
+from pe_deploy.signals import CANCELLED, Status
 from pe_env_node.hardware import sources
+from pe_env_node.hardware.conductor import Conductor
 from pe_env_node.hardware.episodes import Episodes
 from pe_env_node.hardware.link import Link
 from pe_env_node.hardware.outputs import Outputs
@@ -40,15 +42,18 @@ _GAZEBO_START_S = 15.0
 class HardwareReferee:
     """In a rehearsal, the mock bases report true contacts, and carry the robots back after each episode."""
 
-    def __init__(self, node: Node, fleet: Fleet, link: Link, *, rehearsal: bool, auto_start: bool) -> None:
+    def __init__(
+        self, node: Node, fleet: Fleet, link: Link, *, rehearsal: bool, auto_start: bool, seed: int = 0
+    ) -> None:
         self._node, self._fleet, self._link = node, fleet, link
         self._rehearsal, self._auto_start = rehearsal, auto_start
         self._button = StopButton(mailbox.REFEREE)
         self._memory = None if rehearsal else Memory(fleet.path)
         self._arming = Arming(fleet, never_armed=not self._memory or self._memory.never_armed())
         self._health = Health(node)
-        self.episodes = Episodes(node, fleet.game, self._arming.bodies, self._health)
-        self._outputs = Outputs(node, self.episodes.match)
+        self.episodes = Episodes(node, fleet.game, self._arming.bodies, self._health, seed)
+        self._outputs = Outputs(node, self.episodes.match, fleet.robots)
+        self._conductor = Conductor(node, fleet, link, seed, self._complain)
         self._tf = fleet_tree(node, fleet, rehearsal=rehearsal)
         self._was_armed = self._carrying = self._unrecorded = self._auto_start_due = False
         self._tick, self._true_contacts, self._caller_due_s = 0, 0, -math.inf
@@ -101,21 +106,59 @@ class HardwareReferee:
         arming.update(now_s)
         self._take_calls(now_s)
         tick = tick_of(self._fleet.game, stamp_ns)
-        if arming.armed and self._was_armed and tick != self._tick and (ending := self.episodes.tick()):
-            arming.stop(ending, now_s)
+        if arming.armed and self._was_armed and tick != self._tick:
+            self._play(now_s)
         beat = String(data=arming.beat(now_s).model_dump_json())
         self._link.carry(lambda _: self._heartbeats.publish(beat))
-        episode = self.episodes.number if arming.armed else 0
+        episode = self.episodes.number if arming.armed and self.episodes.playing else 0
         self._outputs.publish(self._link, stamp_ns, episode, new_tick=tick != self._tick)
         if tick != self._tick:
-            self._tf.publish(stamp_ns, arming.bodies, [each.odom_origin for each in arming.localisers])
+            self._tf.publish(
+                stamp_ns, arming.bodies, lambda: [each.odom_origin for each in arming.localisers]
+            )
         if self._was_armed and not arming.armed:
-            self.episodes.halt(stamp_ns, arming.reason)
-            self._waiting.append((now_s + CONFIRM_S, self._conclude))
+            self._end(now_s)
         self._was_armed, self._tick = arming.armed, tick
-        while self._waiting and (now_s > self._waiting[0][0] or not arming.unconfirmed(now_s)):
+        while self._waiting and (now_s > self._waiting[0][0] or self._is_settled(now_s)):
             self._waiting.pop(0)[1]()
         self._health.values.update(armed=arming.armed, episode=self.episodes.number, last_stop=arming.reason)
+
+    def _play(self, now_s: float) -> None:
+        """One tick of an episode, or of the way to the next. In a series, only the last outcome disarms."""
+        arming, episodes, series = self._arming, self.episodes, self._conductor.series
+        if series and (low := self._conductor.low_batteries(now_s)):
+            arming.stop(low[0], now_s)
+        elif episodes.playing:
+            if (ending := episodes.tick()) and series and series.left:
+                self._halt(ending, now_s)
+            elif ending:
+                arming.stop(ending, now_s)
+        elif series and series.ready and not self._waiting:
+            episodes.begin(int(now_s * NS_PER_S), in_series=True)
+        elif series and not self._waiting:
+            try:
+                self._conductor.guide(series, arming.bodies, now_s)
+            except PeError as error:
+                arming.stop(str(error), now_s)
+            while series.news:
+                _say(series.news.popleft())
+
+    def _halt(self, reason: str, now_s: float) -> None:
+        self.episodes.halt(int(now_s * NS_PER_S), reason)
+        self._waiting.append((now_s + CONFIRM_S, self._conclude))
+
+    def _end(self, now_s: float) -> None:
+        """It has been disarmed."""
+        series, self._conductor.series = self._conductor.series, None
+        if series and (series.left or not self.episodes.playing or self.episodes.match.running):
+            _say(f"The series is ended by {self._arming.reason}.")
+        if self.episodes.playing:
+            self._halt(self._arming.reason, now_s)
+
+    def _is_settled(self, now_s: float) -> bool:
+        if self._arming.armed:
+            return all(localiser.is_at_rest(now_s) for localiser in self._arming.localisers)
+        return not self._arming.unconfirmed(now_s)
 
     def _take_calls(self, now_s: float) -> None:
         """Stops come first, so a start that arrived within the same beat counts as asked for before them."""
@@ -140,12 +183,15 @@ class HardwareReferee:
         self._auto_start_due = False
 
     def _conclude(self) -> None:
-        now_s, self._carrying, self._advised = steady_s(), self._rehearsal, ""
+        now_s, self._advised = steady_s(), ""
         outcome = self.episodes.conclude(
             int(now_s * NS_PER_S), self._true_contacts if self._rehearsal else None
         )
         reach = f", with a capture distance of {outcome.capture_distance:.2f} m" * outcome.success
         _say(f"[{outcome.episode}] {outcome.describe()}{reach}")
+        self._carrying, self._true_contacts = self._rehearsal and not outcome.starts, 0
+        if self._conductor.series:
+            self._conductor.series.set_out(outcome.episode + 1, now_s)
 
     def _hindrances(self) -> list[str]:
         if self._waiting or self._was_armed != self._arming.armed:
@@ -162,14 +208,22 @@ class HardwareReferee:
         self._arming.check_current(asked_s, referee)
         if "placed" in given and given["placed"].bool_value:
             self._placed()
-        if hindrances := self._hindrances():
+        count = given["episodes"].integer_value if "episodes" in given else 0
+        if count > 0 and (refusals := self._conductor.refusals):
+            raise PeError("\n".join([f"{CANCELLED}.", *refusals]))
+        if hindrances := self._hindrances() or (count > 0 and self._conductor.hindrances(now_s)):
             raise PeError("\n".join(hindrances))
         if self._memory:
             self._memory.note_arming()
-        self._true_contacts = 0
         self._arming.arm(now_s)
-        self.episodes.begin(int(now_s * NS_PER_S))
-        _say(armed := f"Armed {', '.join(self._fleet.game.robot_names)} for episode {self.episodes.number}.")
+        if count > 0 and (series := self._conductor.begin(count)):
+            series.set_out(self.episodes.number + 1, now_s)
+            purpose = f"a series of {count}. They drive to their starts in {FIRST_COUNTDOWN_S} s"
+        else:
+            self._true_contacts = 0
+            self.episodes.begin(int(now_s * NS_PER_S))
+            purpose = f"episode {self.episodes.number}"
+        _say(armed := f"Armed {', '.join(self._fleet.game.robot_names)} for {purpose}.")
         return armed
 
     def _placed(self) -> str:

@@ -1,22 +1,28 @@
 """Puts a mock base and its pose source behind the real ones' topics."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from nav_msgs.msg import Odometry
 from rclpy.node import Node
+from sensor_msgs.msg import BatteryState
 from std_srvs.srv import Empty
 
+from pe_core.planar import Trail
 from pe_core.play import wire
 from pe_core.state import Body
 from pe_deploy.fleet import Fleet
 from pe_deploy.mock_hardware.base import Flaws, MockBase
+from pe_deploy.mock_hardware.lidar import Cast, MockLidar
 from pe_deploy.mock_hardware.pose_source import Fix, MockPoseSource
+from pe_deploy.signals import BEAT_S
 from pe_deploy.spec import Robot
 from pe_env_node.mock_hardware.tf_source import TfSource
 from pe_ros import convert, wiring
 from pe_ros.node import PeNode
 from pe_ros.real_time import steady_s
+
+_CHARGE = 0.9
 
 
 class Driver:
@@ -32,8 +38,14 @@ class Driver:
         for joystick in self._joysticks:
             commands.publisher(joystick)
         self.odometries = replace(wiring.odom(robot), reliable=robot.base.reliable_odom).publisher(node)
-        self._odometry = Odometry(child_frame_id="base_footprint")
-        self._odometry.header.frame_id = "odom"
+        self._odometry = convert.odometry("odom", "base_footprint")
+        expected = robot.lidar or robot.lidar_model or robot.base.lidar or fleet.arena.map
+        self.lidar = (
+            MockLidar(robot.scanner, f"{seed}/{robot.name}") if robot.perceives and expected else None
+        )
+        self.scans = wiring.scan(robot).publisher(node) if self.lidar else None
+        self._battery = None if robot.virtual else wiring.battery(robot).publisher(node)
+        self._scan_due_s = self._battery_due_s = 0.0
         self._tf = TfSource(node, robot, self._source.frame) if robot.pose_source == "tf" else None
         if robot.pose_source in ("mocap", "amcl"):
             self._fix = wiring.pose(robot).type()
@@ -46,23 +58,37 @@ class Driver:
         """And tell AMCL, as a person would."""
         self.base.carry_to_mark()
         self._source.request_update()
+        if self.lidar:
+            self.lidar.trail = Trail()
 
     def report(self, stamp_s: float) -> None:
         """Publish what is due, after the body has moved."""
         stamp = convert.to_time(int(stamp_s * wire.NS_PER_S))
         if odometry := self.base.odometry(stamp_s):
-            message, (at, yaw) = self._odometry, odometry.pose
-            message.header.stamp, pose, twist = stamp, message.pose.pose, message.twist.twist
-            pose.position.x, pose.position.y = at.real, at.imag
-            convert.set_yaw(pose.orientation, yaw)
-            twist.linear.x, twist.angular.z = odometry.speed, odometry.turn
-            self.odometries.publish(message)
+            convert.fill_odometry(self._odometry, int(stamp_s * wire.NS_PER_S), odometry)
+            self.odometries.publish(self._odometry)
+        if self._battery and stamp_s >= self._battery_due_s:
+            self._battery_due_s = stamp_s + 1.0
+            self._battery.publish(BatteryState(percentage=_CHARGE * self._robot.base.battery_full))
         if self._tf:
             if odometry:
                 self._tf.publish(stamp_s, odometry.pose, self._source.fix(self.base.pose, stamp_s))
-        elif self._robot.pose_source != "odometry" and (fix := self._source.fix(self.base.pose, stamp_s)):
+        elif self._robot.pose_source in ("mocap", "amcl") and (
+            fix := self._source.fix(self.base.pose, stamp_s)
+        ):
             self._fix.header.stamp = stamp
             self._publish(fix)
+
+    def scan(self, stamp_s: float, look: Callable[[], Cast]) -> None:
+        """Likewise for its lidar."""
+        if not (self.lidar and self.scans):
+            return
+        self.lidar.trail.add(stamp_s, self.base.pose)
+        if stamp_s >= self._scan_due_s:
+            make = self.lidar.lidar.make
+            self._scan_due_s = max(self._scan_due_s, stamp_s - BEAT_S / 2) + 1 / make.hz
+            frame = f"{self._robot.name}/base_scan"
+            self.scans.publish(convert.write_scan(self.lidar.scan(stamp_s, look()), make, frame))
 
     def _publish(self, fix: Fix) -> None:
         pose = self._fix.pose

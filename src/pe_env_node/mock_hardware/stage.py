@@ -3,16 +3,20 @@
 import json
 import math
 from collections.abc import Sequence
+from functools import partial
 
+import numpy as np
 from rclpy.node import Node
 from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
 from pe_core.play.wire import NS_PER_S
 from pe_core.robots import unicycle
+from pe_core.sensing.lidars import Cylinder
 from pe_core.state import Bodies, Pair
 from pe_deploy.fleet import Fleet
 from pe_deploy.mock_hardware.base import Flaws
+from pe_deploy.mock_hardware.lidar import caster
 from pe_deploy.signals import BEAT_S
 from pe_env_node.mock_hardware.driver import Driver
 from pe_env_node.world import open_world
@@ -20,7 +24,7 @@ from pe_ros import topics
 from pe_ros.events import Events
 from pe_ros.real_time import beats, steady_s
 
-_CARRY_S = 0.7  # longer than the longest delay, so that the referee has seen the new poses by then
+_CARRY_S = 1.2  # by when a lidar has noticed, and the referee has heard that over the longest delay
 _PARKING_GAP = 10.0
 _MOST_BEHIND = 20  # beats. More are skipped, or a machine that is too slow would fall behind for ever
 
@@ -43,8 +47,11 @@ class Stage:
         delays = {key: 0 for key in type(fleet.game).model_fields if key.endswith("delay_s")}
         self._game = fleet.game.replace(tick_s=BEAT_S, **delays)
         self._world = open_world(sim, self._game, shown=shown)
-        if floor := self._game.floor(0):
-            self._world.build(floor)
+        floor, self._walls = self._game.floor(0), self._game.walls(0)
+        if floor and self._walls:
+            self._world.build(floor, self._walls)
+        self.scenery: list[Cylinder] = []
+        """What lidars see beside the arena and the robots."""
         x, y = (floor.x, floor.y) if floor else (-self._game.width, -self._game.height)
         self._bodies, self._drives = fleet.marks(), [self._game.drive() for _ in fleet.robots]
         self.drivers: dict[int, Driver] = {}
@@ -56,6 +63,9 @@ class Stage:
         self._placed_due_s = math.inf
         self._events: Events | None = None
         self.carry()
+        caster(self._game, self._walls, self._bodies, 0)(
+            np.zeros(1, complex), np.zeros(1)
+        )  # which compiles it
         self._ticks = steady_s() // BEAT_S
 
     def rehearse(self) -> None:
@@ -80,8 +90,12 @@ class Stage:
             self._ticks += 1
             commands = {me: driver.base.command(self._ticks * BEAT_S) for me, driver in self.drivers.items()}
             advance(self._bodies, [commands.get(me, (0.0, 0.0)) for me in range(self._game.robots)])
-            for driver in self.drivers.values():
+            for me, driver in self.drivers.items():
                 driver.report(self._ticks * BEAT_S)
+                driver.scan(
+                    self._ticks * BEAT_S,
+                    partial(caster, self._game, self._walls, self._bodies, me, self.scenery),
+                )
             self._count_contacts(now_s)
         if now_s > self._placed_due_s and self._placed.service_is_ready():
             self._placed_due_s = math.inf
@@ -105,6 +119,7 @@ class Stage:
         self._world.place(self._bodies)
 
     def _on_event(self, message: String) -> None:
-        if json.loads(message.data)["event"] == "episode_end":
+        event = json.loads(message.data)
+        if event["event"] == "episode_end" and not event.get("starts"):  # in a series they drive themselves
             self.carry()
             self._placed_due_s = steady_s() + _CARRY_S

@@ -1,0 +1,1 @@
+"""From one robot's scan and odometry to its tracks, with no ROS."""
