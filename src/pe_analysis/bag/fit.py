@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from pe_analysis.bag import base_model
+from pe_analysis.bag import base_model, sightings
 from pe_analysis.bag.base_model import Drives, Estimate
 from pe_analysis.bag.metrics.motion import EPSILON_S, advances
 from pe_analysis.bag.timeline import senses, timing
@@ -44,7 +44,8 @@ def fit(recording: Recording) -> tuple[dict[str, Any], Game]:
         raise PeError(f"Only differential-drive robots can be fitted, and '{game.name}' has none.")
     robots = {robot.name: _Fitter(recording, robot, game).fit() for robot in recording.robots}
     fitted = [robot for robot in robots.values() if not robot["problem"]]
-    if not fitted:
+    seen = sightings.measure(recording)
+    if not fitted and not seen:
         causes = [f"\n  {name!r}: {robot['problem']}" for name, robot in robots.items()]
         raise PeError(f"No robot could be fitted.{''.join(causes) or ' The bag has no poses or commands.'}")
     allowed_s = game.vary_delay_s / 2  # training adds this much for the link already
@@ -53,7 +54,10 @@ def fit(recording: Recording) -> tuple[dict[str, Any], Game]:
         "wheel_gain": [robot["gain"] for robot in fitted],
         "accel": [robot["accel"] for robot in fitted if robot["accel"]],
     }
-    fields = {field: round(float(np.median(values)), 3) for field, values in known.items() if values}
+    fields: dict[str, Any] = {
+        field: round(float(np.median(values)), 3) for field, values in known.items() if values
+    }
+    fields |= seen
     if recording.on_floor and "accel" in fields:  # the watchdog allows no more
         fields["accel"] = min(fields["accel"], game.accel)
     try:

@@ -6,10 +6,12 @@ import numpy as np
 from tqdm import tqdm
 
 from pe_analysis.bag.metrics import incidents
+from pe_analysis.bag.perceive import perceive
 from pe_analysis.bag.timeline import senses
 from pe_analysis.bag.timeline.recording import Recording
 from pe_analysis.bag.timeline.robots import Robot
 from pe_core.errors import PeError
+from pe_core.play import wire
 from pe_core.play.pilot import Pilot
 from pe_core.policies.players import Player, identity, load_player
 from pe_core.state import Array
@@ -18,15 +20,18 @@ TOLERANCE = 1e-5
 
 
 def replay(
-    recording: Recording, team: str | None, spec: str | None
+    recording: Recording, team: str | None, spec: str | None, *, from_scans: bool = False
 ) -> tuple[dict[str, Any], dict[str, Array]]:
-    """A summary, and a table with each recorded command beside the replayed one."""
+    """A summary, and a table with each recorded command beside the replayed one.
+
+    `from_scans`, the player gets the tracks that perception now makes, and not the recorded ones.
+    """
     game = recording.played_game()
     team = game.check_team(team)
-    robots, tables = {}, []
+    robots, tables, remade = {}, [], perceive(recording) if from_scans else {}
     for index in game.teams[team]:
         robot, player = recording.robots[index], load_player(game, team, spec)
-        if table := _compare(recording, index, robot, player):
+        if table := _compare(recording, index, robot, player, remade.get(robot.name, {})):
             recorded = recording.players.get(robot.name)
             robots[robot.name] = {
                 "recorded": recorded
@@ -41,6 +46,7 @@ def replay(
     summary = {
         "bag": str(recording.path),
         "team": team,
+        "perception": "lidar" if from_scans else "recorded",
         "replayed": identity(player, spec),
         "commands": sum(robot["commands"] for robot in robots.values()),
         "differing": sum(robot["differing"] for robot in robots.values()),
@@ -52,16 +58,21 @@ def replay(
     return summary, {key: np.concatenate([table[key] for table in tables]) for key in tables[0]}
 
 
-def _compare(recording: Recording, index: int, robot: Robot, player: Player) -> dict[str, Array]:
+def _compare(
+    recording: Recording, index: int, robot: Robot, player: Player, remade: dict[int, wire.Tracks]
+) -> dict[str, Array]:
     """Tracks that the recorded player left unanswered never reached it, so they are skipped here too."""
     if not (pairs := senses.ticks(recording, robot)):
         return {}
     (steps, sent), commands = pairs, []
+    stamps = iter(steps.stamp_ns.tolist())
     with tqdm(desc=robot.name, total=len(steps), leave=False, disable=None) as progress:
         for episode, all_tracks in senses.by_episode(recording, robot, steps):
             pilot = Pilot(recording.game_of(episode), index, player, recording.seed_of(robot))
             pilot.begin(episode)
-            commands += [pilot.step(tracks)[0] for tracks in all_tracks]
+            for recorded, stamp_ns in zip(all_tracks, stamps, strict=False):
+                (own,), poses = wire.split_poses([recorded])
+                commands.append(pilot.step(wire.merge_poses(remade.get(stamp_ns, own), poses))[0])
             progress.update(len(commands) - progress.n)
     speed, turn, other = np.array(commands).T
     return {

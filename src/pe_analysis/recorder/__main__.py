@@ -12,7 +12,8 @@ from pe_ros.lifetime import run_node
 @click.argument("folder", type=click.Path(path_type=Path))
 @click.option("--lock-step", is_flag=True, help="Record a simulation. Without this, GAME is a fleet file.")
 @click.option("--external", multiple=True, help="A robot that a user's own node plays.")
-def command(spec: str, folder: Path, lock_step: bool, external: tuple[str, ...]) -> None:
+@click.option("--lidars", is_flag=True, help="The simulation's robots do their own perception.")
+def command(spec: str, folder: Path, lock_step: bool, external: tuple[str, ...], lidars: bool) -> None:
     """Record the topics of GAME into the new bag FOLDER, until stopped."""
     from contextlib import closing
 
@@ -24,7 +25,11 @@ def command(spec: str, folder: Path, lock_step: bool, external: tuple[str, ...])
     from pe_ros.node import open_node
 
     fleet = None if lock_step else Fleet(Path(spec))
-    chosen = selection.deployment(fleet) if fleet else selection.simulation(load_game(spec), external)
+    chosen = (
+        selection.deployment(fleet)
+        if fleet
+        else selection.simulation(load_game(spec), external, lidars=lidars)
+    )
     try:
         with open_node("recorder", "/pe") as node, closing(BagWriter(folder)) as bag:
             bag.introduce(fleet)

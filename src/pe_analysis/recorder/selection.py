@@ -28,13 +28,16 @@ def stored_name(topic: Topic) -> str:
     return topic.name if topic in (*_OCCASIONAL, topics.GAME, topics.CLOCK) else STORED_UNDER + topic.name
 
 
-def simulation(game: Game, external: Sequence[str] = ()) -> Selection:
+def simulation(game: Game, external: Sequence[str] = (), *, lidars: bool = False) -> Selection:
     """A user's own node, for an `external` robot, may publish no decisions."""
     robots = game.robot_names
     stepped = [topic(robot) for robot in robots for topic in (topics.tracks, topics.cmd_vel, topics.odom)]
     awaited = [topics.GAME, topics.EVENTS, *(topics.decision(r) for r in robots if r not in external)]
     awaited += [topics.MAP] * bool(game.floor(0))
     stepped += [topics.POSES] * wire.has_poses(game)
+    if lidars:
+        stepped += map(topics.ground_truth, robots)
+        awaited += [*map(topics.scan, robots), topics.team(game.team_of(0))]
     return Selection([*_others(game), *map(topics.decision, external)], awaited, [*stepped, topics.CLOCK])
 
 
@@ -50,6 +53,8 @@ def deployment(fleet: Fleet) -> Selection:
             awaited += [asked, topics.decision(robot.name)]
         if robot.pose_source != "odometry":
             others.append(wiring.pose(robot))
+        if robot.perceives:
+            others += [wiring.scan(robot), topics.outlook(robot.name)]
         if robot.pose_source == "tf":
             others.append(topics.tf_static(robot.topic("pose")))
     return Selection(others, awaited, [])

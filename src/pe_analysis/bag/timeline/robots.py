@@ -57,7 +57,12 @@ def find_robots(streams: Streams) -> list[Robot]:
         topic.startswith(f"/{name}/") for topic in streams.topics for name in streams.game.robot_names
     ):
         game = streams.game
-        homes: dict[str, tuple[str, str | None]] = {name: (f"/{name}", None) for name in game.robot_names}
+        homes: dict[str, tuple[str, str | None]] = {}
+        for name in game.robot_names:  # under lidar perception a simulation's odometry is no longer the truth
+            homes[name] = (
+                f"/{name}",
+                truth if (truth := f"/{name}/ground_truth") in streams.odometry else None,
+            )
         teams = {name: game.team_of(index) for index, name in enumerate(game.robot_names)}
     else:
         homes, teams = _guess_homes(streams), {}

@@ -39,8 +39,8 @@ def ticks(recording: Recording, robot: Robot) -> tuple[Table, Table] | None:
 
 def by_episode(recording: Recording, robot: Robot, steps: Table) -> Iterator[tuple[int, Iterator[Tracks]]]:
     """Each episode's number, and its tracks at these steps, with the poses that robots reported."""
-    own = _entries(robot.tracks, steps, "message")
-    poses = _entries(recording.streams.tracks.get(POSES_TOPIC, {}), steps, "stamp_ns")
+    own = entries(robot.tracks, steps, "message")
+    poses = entries(recording.streams.tracks.get(POSES_TOPIC, {}), steps, "stamp_ns")
     merged = zip(steps.episode.tolist(), map(wire.merge_poses, own, poses), strict=True)
     return ((episode, map(itemgetter(1), group)) for episode, group in groupby(merged, itemgetter(0)))
 
@@ -58,16 +58,24 @@ def trackers(recording: Recording, robot: Robot, steps: Table) -> Iterator[tuple
             yield game, tracker, due
 
 
-def _entries(tables: dict[str, Table], steps: Table, key: str) -> Iterator[Tracks]:
-    entries = []
+def distinct(rows: Table) -> Table:
+    """The first row of each stamp, in their order."""
+    return rows[np.unique(rows.stamp_ns, return_index=True)[1]]
+
+
+def entries(tables: dict[str, Table], steps: Table, key: str) -> Iterator[Tracks]:
+    """At each step, the bodies whose tables have a row with the same `key`."""
+    found = []
+    tables = dict(sorted(tables.items(), key=lambda entry: (len(entry[0]), entry[0])))  # as points are sent
     for name, rows in tables.items():
         ordered = rows[np.argsort(rows[key])]
         at = timing.latest(ordered[key], steps[key])
-        values = np.stack([ordered[field][at] for field in BODY_FIELDS], axis=1)
-        entries.append((name, ordered[key][at] == steps[key], values))
+        fields = [field for field in BODY_FIELDS if field in rows.dtype.names]
+        values = np.stack([ordered[field][at] for field in fields], axis=1)
+        found.append((name, ordered[key][at] == steps[key], fields, values))
     for step in range(len(steps)):
         yield {
-            name: Body(**dict(zip(BODY_FIELDS, values[step].tolist(), strict=True)))
-            for name, present, values in entries
+            name: Body(**dict(zip(fields, values[step].tolist(), strict=True)))
+            for name, present, fields, values in found
             if present[step]
         }

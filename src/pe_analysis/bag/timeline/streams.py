@@ -21,7 +21,7 @@ from pe_core.games.registry import PRESETS, check_format, game_from_dict
 from pe_core.games.seek import Seek
 from pe_core.maps.floor import Floor, StoredFloor
 from pe_core.play import wire
-from pe_core.state import Array
+from pe_core.state import Array, Body
 from pe_deploy.fleet import Fleet
 
 Table: TypeAlias = Any
@@ -37,7 +37,7 @@ STORED_UNDER = "/pe/bag"
 STRING = "std_msgs/msg/String"
 BAG_TOPIC, GAME_TOPIC, FLEET_TOPIC = CONFIG_TOPICS = "/pe/bag", "/pe/game", "/pe/fleet"
 EVENTS_TOPIC, TRANSITIONS_TOPIC = "/pe/events", "/pe/transitions"
-MAP_TOPIC, POSES_TOPIC = "/map", "/pe/poses"
+MAP_TOPIC, POSES_TOPIC, TEAM_TOPICS = "/map", "/pe/poses", "/pe/team/"
 BODY_FIELDS = ("x", "y", "yaw", "vx", "vy", "turn", "slack", "caught")
 BASE_FRAME = re.compile(r"base_(link|footprint)$|(^|/)(base|chassis)$")
 
@@ -74,6 +74,8 @@ class Streams:
         """The tracks messages, with their `episode`."""
         self.tracks: dict[str, dict[str, Table]] = defaultdict(dict)
         """Their entries by body, and those of the reported poses."""
+        self.messages: dict[str, dict[str, Table]] = defaultdict(dict)
+        """What each robot told its team, by the body that it told of."""
         self.maps: dict[int, StoredFloor] = {}
         """The plans of a game that generates them, by stamp."""
         self.numbers: dict[str, Table] = {}
@@ -85,7 +87,7 @@ class Streams:
         self.frames: dict[str, str] = {}
         self.events: list[tuple[int, dict[str, Any]]] = []
         """Each with its log time."""
-        self.contents = Contents(lambda topic, kind: self._reader(_live(topic), kind) is not None)
+        self.contents = Contents(lambda topic, kind: self._reader(live_name(topic), kind) is not None)
         self._path, self._every_track, self._transitions = path, every_track, transitions
         self._parts: dict[tuple[Any, ...], list[Table]] = defaultdict(list)
         self._refused: Counter[tuple[str, str]] = Counter()
@@ -100,7 +102,7 @@ class Streams:
     @property
     def topics(self) -> set[str]:
         """All that the bag has."""
-        return {_live(topic) for topic, _ in self.contents.channels}
+        return {live_name(topic) for topic, _ in self.contents.channels}
 
     def unpolled_ns(self, topic: str, rows: Table) -> Array:
         """When these would have arrived with their topic's least lag, however late they were taken."""
@@ -118,6 +120,8 @@ class Streams:
         if topic == MAP_TOPIC:
             return self._map if type_name == "nav_msgs/msg/OccupancyGrid" else None
         has_tracks = topic.endswith("/tracks") or (topic == POSES_TOPIC and not self._transitions)
+        if topic.startswith(TEAM_TOPICS) and not self._transitions:
+            return _message if type_name == "sensor_msgs/msg/MultiDOFJointState" else None
         if topic.endswith("/decision") or (topic == TRANSITIONS_TOPIC and self._transitions):
             return _numbers if type_name.endswith(("/Float32MultiArray", "/Float64MultiArray")) else None
         return {
@@ -135,14 +139,14 @@ class Streams:
         pending: dict[Channel, list[bytes]] = defaultdict(list)
         held = 0
         for count, (channel, _, stored) in enumerate(reader.read(self._path, self.contents), 1):
-            data = _unpack(stored) if stored.startswith(reader.ZSTD_MAGIC) else stored
+            data = unpack(stored)
             if count > MAX_MESSAGES:
                 raise PeError(
                     f"{self._path} is past the limit of {MAX_MESSAGES:,} poses, commands and tracks."
                     " Split it with `ros2 bag convert`, and name one file at a time."
                 )
             if len(data) > MAX_MESSAGE_BYTES:
-                if _live(channel.topic) == MAP_TOPIC:  # no generated plan is that large
+                if live_name(channel.topic) == MAP_TOPIC:  # no generated plan is that large
                     continue
                 raise PeError(
                     f"{self._path} has a message on {channel.topic!r} past the limit of"
@@ -190,7 +194,7 @@ class Streams:
             self._decode_batch(channel, batch)
 
     def _decode_batch(self, channel: Channel, batch: list[bytes]) -> None:
-        topic, first = _live(channel.topic), len(channel.log_ns) - len(batch)
+        topic, first = live_name(channel.topic), len(channel.log_ns) - len(batch)
         self.channels[topic] = channel
         log_ns = np.array(channel.log_ns[first:])
         read: Any = self._reader(topic, channel.type)
@@ -295,8 +299,7 @@ class Streams:
         episode, bodies = wire.read_tracks(message)
         step = {"stamp_ns": wire.stamp_of(message), "episode": episode}
         return ({} if topic == POSES_TOPIC else {("steps", topic): step}) | {
-            ("tracks", topic, name): step | {key: getattr(body, key) for key in BODY_FIELDS}
-            for name, body in bodies.items()
+            ("tracks", topic, name): step | _columns(body) for name, body in bodies.items()
         }
 
 
@@ -304,8 +307,18 @@ def generates_maps(game: Game | None) -> bool:
     return isinstance(game, Seek) and not game.stored_map
 
 
-def _live(topic: str) -> str:
+def live_name(topic: str) -> str:
     return topic.removeprefix(STORED_UNDER) if topic.startswith(f"{STORED_UNDER}/") else topic
+
+
+def _message(_topic: str, message: Columns) -> dict[Any, Any]:
+    episode, bodies = wire.read_tracks(message)
+    step = {"stamp_ns": wire.stamp_of(message), "episode": episode}
+    return {("messages", next(iter(bodies)), name): step | _columns(body) for name, body in bodies.items()}
+
+
+def _columns(body: Body) -> dict[str, Any]:
+    return {key: getattr(body, key) for key in BODY_FIELDS}
 
 
 def _numbers(topic: str, message: Columns) -> dict[Any, Any]:
@@ -327,8 +340,10 @@ def _table(columns: dict[str, Any]) -> Table:
     return rows
 
 
-def _unpack(data: bytes) -> bytes:
-    """A message that was compressed by itself. One that cannot be unpacked is refused when it is decoded."""
+def unpack(data: bytes) -> bytes:
+    """A message may be compressed by itself. One that cannot be unpacked is refused when it is decoded."""
+    if not data.startswith(reader.ZSTD_MAGIC):
+        return data
     try:
         return zstandard.ZstdDecompressor().stream_reader(data).read(MAX_MESSAGE_BYTES + 1)
     except zstandard.ZstdError:
