@@ -41,7 +41,7 @@ _ATTEMPTS = 3
 FOREIGN_SPEED = 0.123
 """Marks the commands that a fault itself sends a base, which are left out of `Rig.commands`."""
 
-TAPPED = {"heartbeat": topics.HEARTBEAT, "tracks": topics.tracks("cat")}
+TAPPED = {"heartbeat": topics.HEARTBEAT, "tracks": topics.referee_tracks("cat")}
 
 
 class Tap:
@@ -69,7 +69,8 @@ class Rig:
         cat, mouse = self.stage.drivers.values()
         self.cat, self.mouse = cat.base, mouse.base
         cat.odometries, cat.fixes = Tap(cat.odometries), Tap(cat.fixes)
-        self.taps = {"odometry": cat.odometries, "mocap": cat.fixes}
+        cat.scans = Tap(cat.scans)
+        self.taps = {"odometry": cat.odometries, "mocap": cat.fixes, "scan": cat.scans}
         self.taps["joystick"] = Tap(topics.cmd_vel_raw("mouse").publisher(node))
         for name, topic in TAPPED.items():
             self.taps[name] = Tap(None)

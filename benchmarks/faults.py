@@ -108,6 +108,16 @@ def repeat(stream: str, rig: Rig) -> AbstractContextManager[float]:
 
 
 @contextmanager
+def lose_scans(rig: Rig, *, again: bool = False) -> Iterator[float]:
+    """It begins when the first scan that fails was due."""
+    due_s, tap = [], rig.taps["scan"]
+    tap.tamper = lambda _: due_s.append(time.monotonic()) or (tap.last if again else None)
+    rig.run_until(lambda: due_s)
+    yield due_s[0]
+    tap.tamper = None
+
+
+@contextmanager
 def order(what: str, rig: Rig) -> Iterator[float]:
     write_atomic(rig.folder / ORDER, what)
     rig.run_until((rig.folder / OBEYED).exists)
@@ -188,6 +198,7 @@ PROCESSES = {
     "the referee": ("station", "pe_env_node.hardware"),
     "`pe deploy --robot`": ("cat", None),
     "a policy": ("cat", "pe_policy_node"),
+    "a perception node": ("cat", "pe_policy_node.perception"),
     "a watchdog": ("cat", "pe_policy_node.watchdog"),
     "a guard": ("cat", "pe_policy_node.guard"),
 }
@@ -220,6 +231,8 @@ FAULTS: dict[str, Fault] = {
     **{f"No {name}": partial(tamper, stream, drop) for name, (stream, _) in POSITIONS.items()},
     **{f"No {stream}": partial(tamper, stream, drop) for stream in TAPPED},
     **{f"The same {stream} again and again": partial(repeat, stream) for stream in TAPPED},
+    "No scan": lose_scans,
+    "The same scan again and again": partial(lose_scans, again=True),
     "NaN in tracks": partial(tamper, "tracks", partial(add, math.nan, lambda m: m.transforms[1].translation)),
 }
 _DRIVE = TwistStamped()

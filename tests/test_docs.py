@@ -65,7 +65,8 @@ def test_a_newcomer_can_follow(name, start_pe, tmp_path):
         (tmp_path / text.split()[1]).write_text(text)
     for words in commands(ROOT / name):
         program = start_pe(
-            *(SMALL.get(before, word) for before, word in zip(["", *words], words, strict=False))
+            *(SMALL.get(before, word) for before, word in zip(["", *words], words, strict=False)),
+            *["--set=time_limit_s=5"] * (words[:2] == ["run", "seek"]),
         )
         assert program.finish() == 0, program.output
     assert list(tmp_path.glob("runs/*/best.safetensors"))

@@ -150,17 +150,18 @@ def test_a_deployment_refuses_a_domain_that_a_simulation_holds(domain, fleet, st
 
 @pytest.mark.gazebo
 def test_the_guide_leads_from_a_fleet_file_to_a_rehearsal_and_onnx(fleet, start_pe):
-    guide = re.sub(r"(?s)## In your own room.*?\n## ", "", (ROOT / "docs/deployment.md").read_text())
-    (text,) = re.findall(r"```yaml\n(.*?)```", guide, re.DOTALL)
-    fleet.write_text(f"{text}rules: {{time_limit_s: 2}}\n")
-    lines = re.findall(r"^pe ((?:train|eval|export|deploy lab.yaml --rehearse) .*)", guide, re.MULTILINE)
-    assert len(lines) == 4
+    guide = (ROOT / "docs/deployment.md").read_text()
+    for text in re.findall(r"```yaml\n(.*?)```", guide, re.DOTALL):
+        text = text.replace("maps/lab.yaml", str(ROOT / "examples/room.yaml"))  # noqa: PLW2901
+        fleet.with_name(text.split()[1]).write_text(f"{text}rules: {{time_limit_s: 2}}\n")
+    lines = re.findall(r"^pe ((?:list|train|eval|export|deploy floor.yaml) [^#\n]*)", guide, re.MULTILINE)
+    assert len(lines) == 5
     for line in lines:
         program = start_pe(
             *line.replace("--steps 100000", "--seconds 1").replace("episodes 3", "episodes 1").split()
         )
         assert program.finish() == 0, program.output
-    assert fleet.with_name("runs").joinpath("lab.onnx").exists()
+    assert fleet.with_name("runs").joinpath("floor.onnx").exists()
 
 
 def test_a_robots_nodes_need_only_the_light_install(fleet, start):
@@ -170,7 +171,7 @@ def test_a_robots_nodes_need_only_the_light_install(fleet, start):
     path = os.pathsep.join(filter(None, [str(fleet.parent), os.environ.get("PYTHONPATH")]))
     robot = start(sys.executable, "-m", "pe_bringup", "deploy", fleet, "--robot", "tom", PYTHONPATH=path)
     robot.wait_until(
-        lambda: robot.process.poll() or sum(bool(p.net_connections()) for p in robot.survivors()) == 3
+        lambda: robot.process.poll() or sum(bool(p.net_connections()) for p in robot.survivors()) == 4
     )
     robot.process.terminate()
     assert robot.finish() == 128 + signal.SIGTERM

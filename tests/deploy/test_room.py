@@ -14,6 +14,7 @@ from terminal import spare_domain
 
 from pe_core import PeError, load_game
 from pe_core.play.match import Match
+from pe_core.play.wire import merge_poses
 from pe_core.robots import unicycle
 from pe_core.state import REPORTED
 from pe_deploy.arming import Arming
@@ -137,7 +138,7 @@ def drive_by_hand(fleet, pose, *, caught=0.0):
     body, drive = match.bodies[MOUSE], match.drives[MOUSE]
     (body.x, body.y, body.yaw), (drive.fix_x, drive.fix_y), body.caught = pose, pose[:2], caught
     for tick in range(250):
-        person.tracks = dict(zip(game.robot_names, match.bodies, strict=True))
+        person.tracks = merge_poses(poses := dict(zip(game.robot_names, match.bodies, strict=True)), poses)
         drive.from_x, drive.from_y = body.x, body.y
         command = person.filtered((0.2, 0.0), (tick + 0.5) * game.tick_s)
         unicycle.roll(body, *command, game.accel, game.turn_accel, game.tick_s)
@@ -154,7 +155,9 @@ def test_a_person_can_drive_through_a_door_but_not_into_a_wall_nor_once_caught()
 
 
 def test_odometry_alone_closes_a_door_within_the_distance_that_is_said(edited):
-    fleet = Fleet(edited("pose_source: amcl\n    policy: manual", "policy: manual\n    drift: 0.05"))
+    fleet = Fleet(
+        edited("pose_source: amcl\n    policy: manual", "policy: manual\n    lidar: false\n    drift: 0.05")
+    )
     (caution,) = fleet.cautions()
     assert re.search(r"line 13: mouse has only odometry.*within 2.1 m", caution)
     assert drive_by_hand(fleet, (14.5, 0.0, math.pi)) < 12.9
@@ -178,7 +181,10 @@ def test_the_referee_adds_no_flaws_and_keeps_a_capture_for_one_episode(edited, n
 
 
 def test_the_referee_leaves_nav2s_map_alone(node, spin):
-    server, outputs = topics.MAP.publisher(node), Outputs(node, Match(Fleet(FIXTURE).game, 0))
+    server, outputs = (
+        topics.MAP.publisher(node),
+        Outputs(node, Match((fleet := Fleet(FIXTURE)).game, 0), fleet.robots),
+    )
     spin(lambda: node.count_publishers("/map"))
     outputs.offer_map()
     assert [each for each in node.publishers if each.topic_name == "/map"] == [server]

@@ -49,6 +49,7 @@ def test_a_command_that_a_freeze_lets_out_late_is_followed_by_a_zero_at_once(dom
         ("A jump of 0.3 m in motion capture", "jumped"),
         ("NaN on `cmd_vel_raw`", "not finite"),
         ("A policy hangs", "its policy is silent"),
+        ("No scan", "its scan on /cat/scan is silent"),
         ("SIGSTOP of the referee", "heartbeat is stale"),
         ("SIGSTOP of a watchdog", "its watchdog is silent"),
         ("`kill -9` of a guard", "its guard is silent"),

@@ -13,7 +13,8 @@ from pe_env_node.gazebo.world import GazeboWorld
 from pe_ros import convert, topics
 from pe_ros.node import spin_until
 
-GAME = load_game("seek", ["pursuers=2", "time_limit_s=2", "track_loss=0", "sensing_range=8"])
+EXACT = "detection_rate=[1]", "pose_noise=0", "message_delay_s=0"
+GAME = load_game("seek", ["pursuers=2", "time_limit_s=2", "sensing_range=8", *EXACT])
 PLAYERS = {"pursuer": "divide", "evader": "still"}
 
 
@@ -107,7 +108,7 @@ def test_gazebo_has_each_maps_walls_and_none_of_the_last_ones(domain, monkeypatc
     for wall, corner in ((20, 0.0), (30, 5e4), (24, -3.0)):
         free = np.ones((40, 60), bool)
         free[:, wall] = False
-        world.build(Floor.around(free, 0.05, corner, corner))
+        world.build(floor := Floor.around(free, 0.05, corner, corner), floor)
         bodies = [Body(x=corner + 0.5, y=corner + y) for y in (0.5, 1.0, 1.5)]
         world.place(bodies)
         for _ in range(70):

@@ -76,7 +76,7 @@ def test_a_simulations_tree_is_whole_and_holds_each_descriptions_links(
     spin(lambda: described and {"arena", base} < links.keys() and len(odometry) > 3)
     spin(lambda: links[base].header.stamp == odometry[-1].header.stamp)
     true = odometry[-1].pose.pose.position
-    assert len({place(links, frame) for frame in links}) == 1 + 4 * 3
+    assert len({place(links, frame) for frame in links}) == 1 + 4 * 4
     assert place(links, base) == pytest.approx(complex(true.x, true.y))
     assert links[base].header.frame_id == "evader_0/odom"
     assert {link.get("name") for link in fromstring(described[0].data).iter("link")} < links.keys()
