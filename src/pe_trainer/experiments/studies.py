@@ -89,7 +89,7 @@ STUDIES = {
         game="tag-wide",
         source="",
         published=dict.fromkeys(_TAG_METHODS, ""),
-        budget=Budget(steps=160_000),
+        budget=Budget(steps=120_000),
         preset="tuned",
         overrides=(
             *_overrides(algo="shared=false critic_hidden=[64,64] batch=128 steps_per_update=40"),
@@ -148,7 +148,7 @@ STUDIES = {
             "double-dqn": "later, worse",
             "maddpg": "later, worse",
         },
-        budget=Budget(steps=120_000),
+        budget=Budget(steps=100_000),
         ablations={},
     ),
     "escort": Study(
