@@ -70,6 +70,7 @@ def test_a_lack_of_memory_is_named(start, setting, cause):
 
 def test_reproduce_writes_its_table_and_skips_finished_runs(start_pe, tmp_path):
     words = ["reproduce", "tag", "--out=study", "--seeds=2", "--steps=2200", "--jobs=2", "--json"]
+    words += ["--set=algo.reviews=1"]
     result = start_pe(*words, "--set=algo.review_episodes=10").result()
     assert len(result["methods"]["deper-matd3"]["co_trained"]["values"]) == 2
     assert "83.25%" in (tmp_path / "study/table.md").read_text()

@@ -11,6 +11,8 @@ from pe_bringup.cli import cli
 from pe_core.games.registry import PRESETS
 from pe_core.policies.players import PAPER_METHODS, paper_path
 from pe_trainer.experiments.metrics import settled_at
+from pe_trainer.experiments.studies import STUDIES
+from pe_trainer.experiments.trials import study_trials
 from pe_trainer.runs.folder import read_curves
 from pe_trainer.runs.plan import Budget, make_plan
 from pe_trainer.runs.training import train
@@ -59,6 +61,14 @@ def test_each_method_learns_from_nothing(tmp_path, algo, setting, steps, term, l
 
     assert earned("first") < least < earned("last")
     assert read_curves(tmp_path)[-1]["updates"] > 100
+
+
+@pytest.mark.parametrize("name", STUDIES)
+def test_every_method_of_every_study_has_a_plan_and_imitates_nothing(name, tmp_path):
+    trials = study_trials(STUDIES[name], tmp_path, 1, 1)
+    assert list(trials) == list(STUDIES[name].published)
+    assert [own[0].plan.imitates for own in trials.values()] == [[]] * len(trials)
+    assert len({json.dumps(own[0].plan.game.to_dict()) for own in trials.values()}) == 1
 
 
 def test_a_curve_has_settled_once_it_stays_near_its_end():

@@ -13,7 +13,7 @@ from pe_trainer.experiments.sweep import parse_axes
 from pe_trainer.runs.folder import read_curves
 from pe_trainer.storage import checkpoint
 
-SMALL = ("--steps=4096", "--seeds=2", "--opponent=random", "--set=algo.imitation_steps=0", "--json")
+SMALL = ("--steps=4096", "--seeds=2", "--opponent=random", "--set=algo.reviews=1", "--json")
 MINE = """
 import torch
 from pe_trainer.algorithms.ppo import Ppo
