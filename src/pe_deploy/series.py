@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 
 import numpy as np
+from scipy.sparse import csgraph  # noqa: F401 (its import would hold up the first countdown's heartbeat)
 
 from pe_core.errors import PeError
 from pe_core.games.seek import Seek

@@ -151,6 +151,15 @@ def test_a_leg_at_start_up_is_never_learned_as_the_robots_own(model, away):
     assert min(abs(at - bench.things[0].at) for at in bench.kept()) < 0.12
 
 
+def test_a_wall_beyond_the_scans_own_range_is_no_leg():
+    bench = Bench()
+    bench.spoil = lambda scan: scan._replace(
+        ranges=np.where(scan.ranges < 2, scan.ranges, np.nan), range_max=2.0
+    )
+    bench.run(3, (0.2, 0.0))
+    assert bench.pose.at.real > 2.6
+
+
 def test_a_post_that_turns_with_the_robot_is_learned():
     bench = Bench(MAP, "lidar_model: lds03")
     bench.spoil = lambda scan: scan._replace(

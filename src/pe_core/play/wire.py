@@ -104,10 +104,11 @@ def read_scan(message: Any, reach: tuple[float, float]) -> Scan:
     if not 1 < len(ranges) <= MAX_BEAMS or not 0.0 < abs(step) * (len(ranges) - 1) < 1.05 * math.tau:
         raise PeError(f"it must have 2 to {MAX_BEAMS:,} beams, over a turn at most")
     least = max(message.range_min, 1e-3) if message.range_min < reach[1] else 1e-3
+    most = message.range_max if message.range_max > least else reach[1]
     ranges[ranges == -np.inf] = max(least, reach[0])
-    ranges[~((ranges >= least - 1e-6) & (ranges < (message.range_max or reach[1])))] = np.nan
+    ranges[~((ranges >= least - 1e-6) & (ranges < most))] = np.nan
     sweep_s = min(abs(message.time_increment) * (len(ranges) - 1), _LONGEST_SWEEP_S)
-    return Scan(seconds_of(message), float(message.angle_min), step, sweep_s, ranges)
+    return Scan(seconds_of(message), float(message.angle_min), step, sweep_s, ranges, most)
 
 
 def has_poses(game: Game) -> bool:

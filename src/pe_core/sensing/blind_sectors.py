@@ -61,8 +61,11 @@ class BlindSectors:
         learned = (abs(beside - ranges) < _STEADY).any(0)
         return np.where(learned | (from_axle < self._lidar.solid_radius), np.nan, ranges)
 
-    def holes(self) -> Array:
-        """Once, after the first scans: the angles across each hole in them that may be a leg's shadow."""
+    def holes(self, reach: float) -> Array:
+        """Once, after the first scans: the angles across each hole in them that may be a leg's shadow.
+
+        A hole whose rims are beyond `reach` is only too far to be seen.
+        """
         if len(self._first) != _FIRST_SCANS:
             return np.zeros(0)
         ranges = np.fmin.reduce(self._first)
@@ -73,7 +76,6 @@ class BlindSectors:
             for rim, width in zip(rims, widths, strict=True)
             if LEG_ANGLES[0] <= width * step <= LEG_ANGLES[1]
             and len(rims) > _BINS / 3
-            and min(ranges[rim], ranges[(rim + width) % _BINS])
-            < 0.8 * self._lidar.make.reach[1]  # or it is only far
+            and min(ranges[rim], ranges[(rim + width) % _BINS]) < reach
         ]
         return np.concatenate([np.zeros(0), *found])

@@ -65,7 +65,7 @@ class Obstacles:
     def suspect(self, points: Array, now_s: float) -> None:
         """Something may stand at these, too near to be seen."""
         new = np.zeros(len(points), _POINT)
-        new["at"], new["keep"], new["since_s"], new["seen_s"] = points, KEEP, now_s, now_s
+        new["at"], new["keep"], new["since_s"], new["seen_s"] = points, KEEP, now_s - 2 * _STANDING_S, now_s
         self._points = np.concatenate([new, self._points])
 
     def move(self, frame: Planar) -> None:

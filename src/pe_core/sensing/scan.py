@@ -18,6 +18,7 @@ class Scan(NamedTuple):
     sweep_s: float
     """From its first beam to its last."""
     ranges: Array
+    range_max: float = math.inf
 
     def angles(self) -> Array:
         return self.angle_min + self.angle_increment * np.arange(len(self.ranges))

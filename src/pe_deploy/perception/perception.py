@@ -197,14 +197,14 @@ class Perception:
         self._empty_s = self._empty_s + self.sweeps.period_s if empty else 0.0
 
     def _suspect_holes(self, sweep: Sweep) -> None:
-        if len(angles := self.sweeps.blind.holes()):
+        if len(angles := self.sweeps.blind.holes(self.sweeps.reach)):
             lidar = self.scanned_pose().then(self.lidar.mount)
             if self.locator and not self.locator.problem:
                 angles = angles[self._predicts_returns(lidar.at, angles + lidar.yaw)]
             self.obstacles.suspect(lidar.carry(self.lidar.make.reach[0] * np.exp(1j * angles)), sweep.end_s)
 
     def _predicts_returns(self, origin: complex, angles: Array) -> Array:
-        along = np.arange(0.0, min(0.8 * self.lidar.make.reach[1], REACH), 0.04)[:, None]
+        along = np.arange(0.0, min(self.sweeps.reach, REACH), 0.04)[:, None]
         walls = (
             self.locator.matcher.clearance(origin + along * np.exp(1j * angles)) if self.locator else along
         )

@@ -37,6 +37,8 @@ class Sweeps:
         self.blind = BlindSectors(lidar, radius)
         self.period_s = 1.0 / lidar.make.hz
         """The lidar's own, once it has been heard."""
+        self.reach = 0.0
+        """Within this, a wall is sure to be in range (m)."""
         self._lidar, self._motion, self._trail = lidar, Motion(top_turn), Trail()
         self._odometry, self._scans = Pulse(), Pulse()
         self._last: tuple[Array, Planar] | None = None
@@ -64,6 +66,7 @@ class Sweeps:
             return None
         if 0.0 < scan.stamp_s - last_s < 1.0:
             self.period_s += 0.2 * (min(scan.stamp_s - last_s, 0.25) - self.period_s)
+        self.reach = 0.8 * min(scan.range_max, self._lidar.make.reach[1])
         last, ages_s = self._motion.history[-1], scan.ages_s()
         end_s = self._odometry.sender_s(scan.stamp_s + self._scans.lag_s)
         places, yaws = self._trail.at(end_s - ages_s, last.speed, last.turn)
