@@ -12,10 +12,10 @@ from pe_core.state import Body
 RATE_STEP, RATES = 0.5, 12
 MEASURED_WIDTH = 0.1
 MEASURED: dict[ModelName, tuple[float, ...]] = {
-    "lds01": (0.9,) * 12,
-    "lds02": (1.0, 1.0, 0.99, 0.96, 0.95, 0.93, 0.86, 0.79, 0.79, 0.79, 0.79, 0.79),
-    "lds03": (0.9,) * 12,
-    "rplidar": (0.9,) * 12,
+    "lds01": (1.0, 1.0, 0.99, 0.96, 0.93, 0.91, 0.84),
+    "lds02": (1.0, 1.0, 0.99, 0.96, 0.94, 0.91, 0.91, 0.9, 0.79, 0.83),
+    "lds03": (1.0, 1.0, 0.99, 0.97, 0.96, 0.97, 0.95, 0.94, 0.75, 0.83),
+    "rplidar": (1.0, 0.97, 0.95, 0.89, 0.9, 0.89, 0.79, 0.85, 0.45, 0.81),
 }
 """The share of ticks with a sighting, for each `RATE_STEP` of range (m), of an evader of that width (m)."""
 FALSE_FROM = 0.2
@@ -26,9 +26,9 @@ SPEED_NOISE_PER_M = 2.0
 
 
 def measured_rates(model: ModelName, width: float) -> list[float]:
-    """An evader of another width is seen as often as one that fills the same angle."""
-    ranges = RATE_STEP * (np.arange(RATES) + 0.5)
-    rates = np.interp(ranges * MEASURED_WIDTH / max(width, 1e-6), ranges, MEASURED[model], right=0.0)
+    """An evader of another width is seen as often as one that fills the same angle. Past the table, never."""
+    ranges, known = RATE_STEP * (np.arange(RATES) + 0.5), MEASURED[model]
+    rates = np.interp(ranges * MEASURED_WIDTH / max(width, 1e-6), ranges[: len(known)], known, right=0.0)
     return (rates * (ranges < MODELS[model].reach[1])).round(3).tolist()
 
 
