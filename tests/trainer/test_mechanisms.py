@@ -173,7 +173,9 @@ def test_an_action_from_elsewhere_gets_the_log_probability_of_the_weights_that_e
     learner.learn(feedback, 0.0)
     first, second, third = learner.algorithm.rollout[0].log_prob[0].tolist()
     assert (first, second) == pytest.approx([-math.log(math.tau * s * s) for s in (0.1, 0.2)], abs=1e-4)
-    assert third < first - 1
+    apart = np.square(action - learner.policy().act(obs))[0, 2].sum()
+    assert apart > 1e-3
+    assert third == pytest.approx(first - apart / (2 * 0.1**2), abs=1e-3)
     learner.watch(obs, action)
     learner.learn(feedback, 0.0)
     assert [frame.follows.item() for frame in learner.algorithm.rollout] == [False]
