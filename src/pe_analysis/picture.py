@@ -31,16 +31,22 @@ def draw(
     titles: Sequence[str],
     destination: Path,
     tracks: Sequence[Sequence[Tracks]] = (),
+    scans: Sequence[Sequence[Sequence[tuple[float, float]]]] = (),
 ) -> None:
     """The first episodes of a game that has its seed. Each path is x, y and yaw: (ticks, bodies, 3).
 
     On a map, the first robot's belief is worked out from its `tracks`, by episode and tick.
+    Its `scans` are drawn as they are.
     """
     from pe_core.sim.adapters import rendering
 
     episodes = [
         rendering.Played(
-            path, title, game.floor(number), [*_beliefs(game, number, tracks[number])] if tracks else []
+            path,
+            title,
+            game.floor(number),
+            [*_beliefs(game, number, tracks[number])] if tracks else [],
+            scans=scans[number] if scans else (),
         )
         for number, (path, title) in enumerate(zip(paths, titles, strict=False))
     ]

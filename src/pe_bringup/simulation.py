@@ -118,7 +118,7 @@ def _conclude(settings: RunSettings, game: Game, report_file: Path) -> None:
 
         titles = [f"episode {outcome.episode}: {outcome.describe()}" for outcome in report.outcomes]
         paths = [np.array(path) for path in report.paths]
-        draw(game.for_seed(settings.seed), paths, titles, settings.picture, report.tracks)
+        draw(game.for_seed(settings.seed), paths, titles, settings.picture, report.tracks, report.scans)
     options.show(result, _describe(result), as_json=settings.as_json)
 
 

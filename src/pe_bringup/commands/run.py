@@ -40,7 +40,7 @@ from pe_ros.options import PATIENCE, RATE
 @click.option(
     "--picture",
     type=click.Path(dir_okay=False, path_type=Path),
-    help="Draw the first episodes: animated in a .gif, or as paths in a .png, .svg or .pdf.",
+    help="Draw the first episodes: animated in a .gif or .mp4, or as paths in a .png, .svg or .pdf.",
 )
 @options.force
 @options.record

@@ -4,6 +4,8 @@ from collections.abc import Callable
 from functools import update_wrapper
 from typing import Any, TypeVar, cast
 
+import numpy as np
+
 F = TypeVar("F", bound=Callable[..., Any])
 
 
@@ -14,11 +16,24 @@ class _Compiled:
         update_wrapper(self, function)
 
     def __call__(self, *arguments: Any) -> Any:
-        from pe_core.jit import machine_code
+        if (kinds := _kind(arguments)) not in self._runs:
+            from pe_core.jit import machine_code
 
-        if (signature := machine_code.signature_of(arguments)) not in self._runs:
-            self._runs[signature] = machine_code.of_function(self.py_func, signature)
-        return self._runs[signature](*arguments)
+            self._runs[kinds] = machine_code.of_function(self.py_func, machine_code.signature_of(arguments))
+        return self._runs[kinds](*arguments)
+
+
+def _kind(value: Any) -> Any:
+    """All that decides Numba's type of a value. Asking Numba would take longer than most kernels do."""
+    if isinstance(value, np.ndarray):
+        return (
+            value.dtype,
+            value.ndim,
+            value.flags.c_contiguous,
+            value.flags.f_contiguous,
+            value.flags.writeable,
+        )
+    return (type(value), *map(_kind, value)) if isinstance(value, tuple) else type(value)
 
 
 def compiled(function: F) -> F:

@@ -35,9 +35,14 @@ class Played(NamedTuple):
     """The first robot's, for the same ticks: see `Game.belief`."""
     row_ticks: int = 1
     """The ticks from one row of the path to the next."""
+    scans: Sequence[Sequence[tuple[float, float]]] = ()
+    """The points of the first robot's lidar, for the same ticks."""
 
     def until(self, tick: int, title: str) -> "Played":
-        return self._replace(path=self.path[: tick + 1], title=title, beliefs=self.beliefs[: tick + 1])
+        ticks = slice(tick + 1)
+        return self._replace(
+            path=self.path[ticks], title=title, beliefs=self.beliefs[ticks], scans=self.scans[ticks]
+        )
 
 
 Episodes = Sequence[Played | tuple[Array, str]]
@@ -51,6 +56,7 @@ _LAST_FRAME_MS = 1200
 _GIF_COLOURS = 96
 _ZONE_ALPHA = 0.25
 _SIGHT_ALPHA = 0.14
+_SCAN = "#12c48b"
 _BELIEF_COLOURS = ListedColormap([(*TEAMS[1], level / 255) for level in range(256)])
 
 
@@ -72,7 +78,7 @@ class ArenaView:
         elif not game.arena.walled and not game.shapes():
             places = episode.path[..., :2].reshape(-1, 2)
             middle, half = (places.min(0) + places.max(0)) / 2, 0.55 * np.ptp(places, axis=0).max() + 0.5
-        self._search = floor and _SearchView(axes, game, floor)
+        self._search = floor and _SearchView(axes, game, floor, scanned=bool(episode.scans))
         (left, bottom), (right, top) = middle - half, middle + half
         axes.set(xlim=(left, right), ylim=(bottom, top))
         axes.set(aspect="equal", xticks=[], yticks=[], facecolor="#f7f7f4")
@@ -101,7 +107,7 @@ class ArenaView:
         key = {role: self._discs[end - 1] for role, end in zip(game.role_sizes, ends, strict=True)}
         key |= self._search.key if self._search else {}
         spacing = (
-            {"fontsize": 9, "columnspacing": 1, "handlelength": 1, "handletextpad": 0.4} if floor else {}
+            {"fontsize": 9, "columnspacing": 0.7, "handlelength": 1, "handletextpad": 0.4} if floor else {}
         )
         axes.legend(
             key.values(),
@@ -135,7 +141,7 @@ class ArenaView:
 class _SearchView:
     """The first robot's belief, what each robot sees, and over them the walls."""
 
-    def __init__(self, axes: Axes, game: Game, floor: Floor) -> None:
+    def __init__(self, axes: Axes, game: Game, floor: Floor, *, scanned: bool) -> None:
         self._floor, colours = floor, body_colours(game)
         extent = extent_of(floor, belief_side(floor))
         self._belief = axes.imshow(
@@ -156,13 +162,16 @@ class _SearchView:
             interpolation_stage="rgba",
         )
         axes.set_frame_on(False)
-        self.artists = [self._belief, *self._sights.values(), walls]
+        (self._scan,) = axes.plot([], [], ".", color=_SCAN, markersize=2.5, zorder=3.5)
+        self.artists = [self._belief, *self._sights.values(), walls, self._scan]
         self.key: dict[str, Any] = {
             "in sight": Patch(color=colours[0], alpha=2 * _SIGHT_ALPHA, lw=0),
             "belief": Patch(color=TEAMS[1], alpha=0.4, lw=0),
-        }
+        } | ({"scan": self._scan} if scanned else {})
 
     def show(self, episode: Played) -> None:
+        if episode.scans:
+            self._scan.set_data(np.reshape(episode.scans[-1], (-1, 2)).T)
         if episode.beliefs and (belief := episode.beliefs[-1]):
             self._belief.set_data(belief_image(self._floor, belief))
         for (robot, reach), sight in self._sights.items():
