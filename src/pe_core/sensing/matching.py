@@ -136,11 +136,12 @@ class Matcher:
         return best[1]
 
     def pierced(self, cloud: Cloud, pose: Planar) -> float:
-        """The share of beams that pass through a wall, which nothing that stands in the way can explain."""
+        """The share of beams that pass through the building's walls, which no change in the room explains."""
         cloud = cloud.thinned(_SEARCH_POINTS)
         back = np.arange(0.3, REACH, self._side)[:, None]
         along = pose.carry(cloud.points - np.minimum(back, cloud.ranges) * cloud.ways)
-        return float((self.clearance(along) < 0.0).any(0).mean())
+        cells = self._cells(along)[0]
+        return float(((self._apart[cells] < 0.0) & (self._trust[cells] == 1.0)).any(0).mean())
 
     def _cells(self, points: Array) -> tuple[Array, Array]:
         """Each point's index in the flat grids, and that cell's centre."""
