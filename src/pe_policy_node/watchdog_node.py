@@ -32,6 +32,7 @@ class WatchdogNode:
         self._dog = Watchdog(fleet, name)
         self._was_armed = False
         self._publishers: list[int] | None = None
+        self._count_publishers = wiring.publisher_counter(node, self._robot)
         self._button = StopButton(mailbox.button(name))
         self._answers = mailbox.Mailbox(f"{name}/{wiring.WATCHDOG}")
         self._wheels = Wheels(node, self._robot)
@@ -71,7 +72,7 @@ class WatchdogNode:
             drain()
         if reason := self._button.pressed():
             dog.press(reason, steady_s())
-        if self._publishers not in (None, wiring.count_publishers(self._node, self._robot)):
+        if self._publishers not in (None, self._count_publishers()):
             self._check_wiring()  # at once, as a bag may have begun to play
         for answer in self._answers.drain():
             dog.guard.hear(PING.unpack(answer)[0], steady_s())
@@ -104,7 +105,7 @@ class WatchdogNode:
         return topic.subscribe(self._node, on_message)
 
     def _check_wiring(self) -> None:
-        self._publishers = wiring.count_publishers(self._node, self._robot)
+        self._publishers = self._count_publishers()
         self._dog.wiring = wiring.check_wiring(self._node, self._fleet, self._robot)
 
     def _on_sent(self, message: Any, now_s: float) -> None:

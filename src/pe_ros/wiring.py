@@ -1,6 +1,6 @@
 """A real robot's topics, and what the ROS graph says is wrong with them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -68,10 +68,11 @@ def check_wiring(node: Node, fleet: Fleet, robot: Robot) -> list[str]:
     return [*problems, *_check_referee(node, robot)]
 
 
-def count_publishers(node: Node, robot: Robot) -> list[int]:
-    """Of each topic that can move or mislead a robot. Unlike `check_wiring`, it fits within a beat."""
+def publisher_counter(node: Node, robot: Robot) -> Callable[[], list[int]]:
+    """For each topic that can move or mislead a robot. Unlike `check_wiring`, a count fits within a beat."""
     own = [*map(robot.topic, ("cmd_vel", "odom", "pose", "scan")), topics.cmd_vel_raw(robot.name).name]
-    return [node.count_publishers(topic) for topic in (*own, *_from_referee(robot))]
+    names = sorted({*own, *_from_referee(robot)})
+    return lambda: [*map(node.handle.get_count_publishers, names)]  # the node would check each name again
 
 
 def _check_base(node: Node, fleet: Fleet, robot: Robot) -> Iterator[str]:
