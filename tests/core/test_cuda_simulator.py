@@ -1,5 +1,6 @@
-"""The GPU back end: every game compiles for it, and its copies, played on the CPU, give the same episodes."""
+"""The GPU back end: games compile for it, and its copies, played on the CPU, give the same episodes."""
 
+import os
 from types import SimpleNamespace
 
 import numba
@@ -16,6 +17,8 @@ from pe_core.sim.backend import Backend
 from pe_core.sim.env import Env
 
 FAMILIES = list({game.rules: name for name, game in reversed(PRESETS.items())}.values())
+COMPILED = FAMILIES if os.environ.get("PE_EVERY_PTX") else ["seek"]
+"""Each takes half a minute, and `seek` uses the most of the compiler."""
 
 
 def has_gpu():
@@ -25,7 +28,7 @@ def has_gpu():
         return False
 
 
-@pytest.mark.parametrize("name", FAMILIES)
+@pytest.mark.parametrize("name", COMPILED)
 def test_each_game_compiles_to_ptx(name, monkeypatch):
     pytest.importorskip("numba_cuda")
     from numba import cuda as driver
