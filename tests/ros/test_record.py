@@ -29,9 +29,8 @@ def test_a_gazebo_run_is_reported_as_refereed_and_replays_alike(start_pe, linear
     recording = Recording(tmp_path / "bag", every_track=True)
     summary = Analysis(recording).summary
     assert (recording.game, recording.notes) == (game, [])
-    assert [{key: row[key] for key in refereed["outcomes"][0]} for row in summary["outcomes"]] == refereed[
-        "outcomes"
-    ]
+    told = [{key: value for key, value in row.items() if value is not None} for row in refereed["outcomes"]]
+    assert [{key: row[key] for key in told[0]} for row in summary["outcomes"]] == told
     ticks = [round(outcome["seconds"] / game.tick_s) for outcome in refereed["outcomes"]]
     for team, player in (("pursuer", str(policy)), ("evader", "random")):
         result, _ = replay(recording, team, player)

@@ -95,7 +95,7 @@ def test_a_rate_holds_the_run_back_and_the_summary_says_where_the_picture_is(sta
         ("run pursuit --sim builtin --external pursuer_9", {}, "pursuer_0, pursuer_1"),
         ("run pursuit --sim builtin --gui", {}, "RViz"),
         ("run pursuit --sim builtin --policy laed", {}, "pure, lead"),
-        ("run pursuit --sim builtin --policy lead --picture a.mp4", {}, ".gif, .png"),
+        ("run pursuit --sim builtin --policy lead --picture a.avi", {}, ".gif, .mp4, .png"),
         ("run pursuit --sim builtin --policy lead --picture tag.safetensors/a.gif", {}, "Not a directory"),
         ("run pursuit --sim builtin --policy lead", {"ROS_DOMAIN_ID": "lab"}, "from 0 to 232"),
     ],
