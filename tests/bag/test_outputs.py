@@ -85,7 +85,7 @@ def test_outputs_of_the_first_release_are_ours(tmp_path, name):
         check_output(Path(shutil.copy(FIXTURES / "game_v1.yaml", tmp_path / name)), force=False)
 
 
-@pytest.mark.parametrize("suffix", (".gif", *picture.STILLS))
+@pytest.mark.parametrize("suffix", [".gif", *picture.STILLS])
 def test_a_picture_of_named_robots_replaces_only_our_pictures(tmp_path, suffix):
     path = tmp_path / f"run{suffix}"
     Image.new("RGB", (64, 48)).save(path) if suffix == ".gif" else Figure().savefig(path)

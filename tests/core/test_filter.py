@@ -74,6 +74,12 @@ def test_no_contact_in_hard_settings(fields):
     assert contacts(playable(width=2.5, height=2.5, decision_ticks=1, **fields), envs=84) == 0
 
 
+def test_a_base_that_is_slow_to_turn_does_not_shuffle_into_a_wall():
+    flaws = {"pose_noise": math.exp(-3), "wheel_gain": 1.5, "vary": True, "turn_accel": 1.0}
+    tight = {"start_gap": 0.0, "sensing_range": 1.0, "clearance": math.exp(-3)}
+    assert contacts(playable(width=2.5, height=2.5, decision_ticks=1, **flaws, **tight), seed=2) == 0
+
+
 def spread(low, high):
     return st.floats(math.log(low), math.log(high)).map(math.exp)
 

@@ -35,8 +35,23 @@ def safe_command(limits: Limits, sensor: Sensor, view: Bodies, me: int, mind: Mi
     speed, turn = _within_barriers(limits, view, me, mind, command[0], command[1])
     if speed > 0.0:
         speed = stoppable_speed(limits, sensor, view, me, mind, (speed, turn))
+    if speed <= 0.0:
+        turn = _turn_on_the_spot(limits, mind, turn)
     note_command(mind, speed, turn)
     return speed, turn
+
+
+@kernel
+def _turn_on_the_spot(limits: Limits, mind: Mind, turn: float) -> float:
+    """Unequal wheels drive a little with each turn that is asked for, whether or not the base has begun it.
+
+    So one that is slow to begin would shuffle into a wall, and is asked only for what it can follow.
+    """
+    flaws = limits.possible
+    shuffle = flaws.skew * limits.half_track * limits.top_turn**2 / flaws.turn_accel
+    if shuffle < 0.25 * limits.least_gap:
+        return turn
+    return mind.command_1 + clip(turn - mind.command_1, flaws.turn_accel * limits.tick_s / flaws.gain)
 
 
 @kernel
