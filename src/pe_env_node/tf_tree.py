@@ -61,7 +61,7 @@ class TfTree:
         stamp, poses, origins = convert.to_time(stamp_ns), [], odom_origins()
         for robot, body in enumerate(bodies[: len(self._moving) // 2]):
             origin = origins[robot] if origins else Planar(0j, 0.0)
-            poses += [origin, origin.inverse().then(Planar(complex(body.x, body.y), body.yaw))]
+            poses += [origin, origin.inverse().then(Planar.of(body))]
         for edge, (at, yaw) in zip(self._moving, poses, strict=True):
             edge.header.stamp, place = stamp, edge.transform.translation
             place.x, place.y = at.real, at.imag

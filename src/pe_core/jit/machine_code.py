@@ -54,7 +54,7 @@ def load_or_compile(snapshot: Snapshot, signature: Any, entry: Callable[[], Any]
         function = entry()
         function.__qualname__ = f"run_{key}"
         _loaded[key] = result = numba.njit(signature, nogil=True, **OPTIONS)(function).overloads[signature]
-        if not result.library.has_dynamic_globals:  # such code points into this process
+        if not result.library.has_dynamic_globals:  # their addresses hold for one run only
             disk.keep(key, lambda path: path.write_bytes(serialize.dumps(result._reduce())))
     return _loaded[key].entry_point  # type: ignore[no-any-return]
 

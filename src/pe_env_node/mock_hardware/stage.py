@@ -12,7 +12,6 @@ from std_srvs.srv import Trigger
 
 from pe_core.play.wire import NS_PER_S
 from pe_core.robots import unicycle
-from pe_core.sensing.lidars import Cylinder
 from pe_core.state import Bodies, Pair
 from pe_deploy.fleet import Fleet
 from pe_deploy.mock_hardware.base import Flaws
@@ -50,8 +49,6 @@ class Stage:
         floor, self._walls = self._game.floor(0), self._game.walls(0)
         if floor and self._walls:
             self._world.build(floor, self._walls)
-        self.scenery: list[Cylinder] = []
-        """What lidars see beside the arena and the robots."""
         x, y = (floor.x, floor.y) if floor else (-self._game.width, -self._game.height)
         self._bodies, self._drives = fleet.marks(), [self._game.drive() for _ in fleet.robots]
         self.drivers: dict[int, Driver] = {}
@@ -94,7 +91,7 @@ class Stage:
                 driver.report(self._ticks * BEAT_S)
                 driver.scan(
                     self._ticks * BEAT_S,
-                    partial(caster, self._game, self._walls, self._bodies, me, self.scenery),
+                    partial(caster, self._game, self._walls, self._bodies, me),
                 )
             self._count_contacts(now_s)
         if now_s > self._placed_due_s and self._placed.service_is_ready():
